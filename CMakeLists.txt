@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(regiondb VERSION 0.1.0 LANGUAGES CXX)
+
+option(REGIONDB_TESTS "Build the tests, examples and benchmark" OFF)
+option(REGIONDB_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(thrift)
+add_subdirectory(common)
+add_subdirectory(client)
+add_subdirectory(master)
+add_subdirectory(regionserver)
+add_subdirectory(cli)
+if(REGIONDB_TESTS)
+  add_subdirectory(bench)
+  add_subdirectory(tests)
+endif()
+
+include(cmake/install.cmake)

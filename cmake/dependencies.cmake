@@ -1,0 +1,12 @@
+find_package(Threads REQUIRED)  # Before leveldb, whose package file assumes it.
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(glog REQUIRED)
+find_package(leveldb REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(regiondb_thrift_runtime REQUIRED IMPORTED_TARGET thrift)
+pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_program(THRIFT_COMPILER thrift REQUIRED)
+find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)

@@ -1,0 +1,7 @@
+# Provides regiondb::regiondb, the client library.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt)
+find_dependency(PkgConfig)
+pkg_check_modules(regiondb_thrift_runtime REQUIRED IMPORTED_TARGET thrift)
+include(${CMAKE_CURRENT_LIST_DIR}/regiondb-targets.cmake)

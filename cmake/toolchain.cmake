@@ -1,0 +1,33 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(NOT CMAKE_BUILD_TYPE)
+  # Line tables are enough for stack traces and profiles, and compile much faster than full -g.
+  add_compile_options(-O2 -g1)
+endif()
+add_compile_options(-fno-semantic-interposition)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # Paths relative to the checkout let every clone share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+# Every target made of our own code calls this; generated code does not.
+function(regiondb_own_code target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wshadow=local -Wnon-virtual-dtor -Wno-missing-field-initializers
+      # g++ 12 reports overlaps that cannot happen inside std::string.
+      -Wno-restrict
+      $<$<BOOL:${REGIONDB_WERROR}>:-Werror>)
+endfunction()

@@ -1,0 +1,32 @@
+file(GLOB policies CONFIGURE_DEPENDS split_policies/*.cc)
+foreach(path IN LISTS policies)
+  cmake_path(GET path STEM name)
+  string(APPEND policy_list "POLICY(${name})\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/split_policies.inc CONTENT "${policy_list}")
+
+# What clients and servers share.
+add_library(regiondb_common STATIC
+    bytes.cc cluster_map.cc ids.cc key_range.cc operations.cc schema_rules.cc size_limits.cc
+    split_policy.cc status.cc text.cc units.cc ${policies}
+    rpc/connection.cc rpc/convert.cc rpc/transport.cc)
+regiondb_own_code(regiondb_common)
+target_include_directories(regiondb_common PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(regiondb_common PUBLIC regiondb_thrift fmt::fmt Threads::Threads)
+
+# What every program needs, and the client library does not.
+add_library(regiondb_program STATIC command_line.cc files.cc text_input.cc)
+regiondb_own_code(regiondb_program)
+target_link_libraries(regiondb_program PUBLIC regiondb_common PRIVATE ZLIB::ZLIB)
+
+# What masters and region servers share.
+add_library(regiondb_process STATIC
+    process/daemon.cc process/registry.cc process/rpc_server.cc process/settings.cc
+    process/worker.cc process/zookeeper.cc)
+regiondb_own_code(regiondb_process)
+# Without THREADED, ZooKeeper's header hides the synchronous calls.
+set_source_files_properties(process/zookeeper.cc PROPERTIES COMPILE_DEFINITIONS THREADED)
+target_link_libraries(regiondb_process
+    PUBLIC regiondb_program glog::glog
+    PRIVATE PkgConfig::tomlplusplus ${ZOOKEEPER_LIBRARY})

@@ -1,0 +1,148 @@
+// The map: which tables and regions exist, and which servers hold them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/ids.h"
+#include "regiondb/key_range.h"
+#include "regiondb/schema.h"
+
+namespace regiondb {
+
+// Stored in ZooKeeper: the numbers never change.
+enum class TableState {
+  kBuilding = 0,  // Hidden. The only state in which a server may create an empty replica.
+  kLive = 1,
+  kDropped = 2,  // Hidden, and gone once its regions are.
+};
+
+struct TableRecord {
+  TableId id;
+  TableState state = TableState::kBuilding;
+  Schema schema;
+  TableId replaces;                       // For a truncate: dropped when this one goes live.
+  std::vector<uint64_t> recent_requests;  // Admin calls already done, so a retry does not redo one.
+};
+
+// A split that has been decided. It is never undone.
+struct SplitIntent {
+  std::string row;  // The upper daughter's first.
+  RegionId lower;
+  RegionId upper;
+  bool pinned = false;
+};
+
+// A record is also the order to its servers: lead at this epoch, split like this, or delete.
+struct RegionRecord {
+  RegionId id;
+  TableId table;
+  KeyRange range;
+  Epoch epoch;
+  ServerId primary;
+  std::vector<ServerId> in_sync;  // Includes the primary.
+  std::vector<ServerId> leaving;  // Ordered to delete their replica, and yet to confirm it.
+  bool pinned = false;            // A user chose the boundary at `range.start`.
+  std::optional<SplitIntent> split;
+
+  // A retired region serves nothing. It stays in the map until its replicas are deleted.
+  bool retired() const { return !primary; }
+  bool Names(ServerId server) const;
+};
+
+struct ServerRecord {
+  ServerId id;
+  std::string uuid;
+  std::string address;
+  bool live = false;
+
+  bool operator==(const ServerRecord&) const = default;
+};
+
+struct MasterRecord {
+  uint64_t id = 0;
+  std::string address;
+  bool active = false;
+
+  bool operator==(const MasterRecord&) const = default;
+};
+
+struct Members {
+  std::vector<MasterRecord> masters;
+  std::vector<ServerRecord> servers;  // In id order.
+
+  const ServerRecord* FindServer(ServerId id) const;
+  bool IsLive(ServerId id) const;
+
+  bool operator==(const Members&) const = default;
+};
+
+// Records to add, replace or remove, all at one instant.
+struct MapChange {
+  std::vector<TableRecord> tables;
+  std::vector<RegionRecord> regions;
+  std::vector<TableId> removed_tables;
+  std::vector<RegionId> removed_regions;
+  std::optional<Members> members;
+};
+
+// A place in a table: the row `key`, or with `below`, the gap just under it. The gap under the
+// empty key is the table's end. Reverse scans are routed by the gap under their stop key.
+struct KeyPosition {
+  std::string_view key;
+  bool below = false;
+
+  bool IsIn(const KeyRange& range) const;
+};
+
+// Finds the candidate for `position` in a map keyed by regions' first rows, or end().
+template <typename Map>
+auto FindByStart(Map& by_start, KeyPosition position) {
+  auto after = !position.below        ? by_start.upper_bound(position.key)
+               : position.key.empty() ? by_start.end()
+                                      : by_start.lower_bound(position.key);
+  return after == by_start.begin() ? by_start.end() : --after;
+}
+
+// Invariant, in a whole map: a live table's regions that are not retired tile its key space.
+// Not thread-safe. Pointers into it last until the next Apply.
+class ClusterMap {
+ public:
+  void Apply(const MapChange& change);
+
+  const std::map<TableId, TableRecord>& tables() const { return tables_; }
+  const std::map<RegionId, RegionRecord>& regions() const { return regions_; }
+  const Members& members() const { return members_; }
+
+  const TableRecord* FindTable(TableId id) const;
+  const TableRecord* FindLiveTable(std::string_view name) const;
+  const RegionRecord* FindRegion(RegionId id) const;
+
+  // These leave out retired regions.
+  const RegionRecord* Locate(TableId table, KeyPosition position) const;
+  std::vector<const RegionRecord*> RegionsOf(TableId table) const;  // In key order.
+
+  MapChange Snapshot() const;
+
+  // The members, and the named live table (or all, for an empty name) with up to `max_regions` of
+  // its regions from `from` onwards: downwards if that is a gap, otherwise upwards.
+  MapChange Excerpt(std::string_view name, KeyPosition from, size_t max_regions) const;
+
+ private:
+  using RegionsByStart = std::map<std::string, RegionId, std::less<>>;
+
+  void RemoveTable(TableId id);
+  void RemoveRegion(RegionId id);
+  void AddExcerpt(TableId table, KeyPosition from, size_t max_regions, MapChange& out) const;
+
+  std::map<TableId, TableRecord> tables_;
+  std::map<RegionId, RegionRecord> regions_;
+  Members members_;
+  std::map<std::string, TableId, std::less<>> live_names_;
+  std::map<TableId, RegionsByStart> serving_;
+};
+
+}  // namespace regiondb

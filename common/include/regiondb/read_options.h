@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace regiondb {
+
+inline constexpr int32_t kAllVersions = std::numeric_limits<int32_t>::max();
+
+// Which of a row's cells a read returns. A row with none of them is not returned.
+struct ReadOptions {
+  std::vector<std::string> columns{};  // Each "family" or "family:qualifier". None means all.
+  int32_t versions = 1;                // The newest this many of each column, in the time range.
+  int64_t min_timestamp = 0;           // Included.
+  int64_t max_timestamp = std::numeric_limits<int64_t>::max();  // Excluded.
+};
+
+}  // namespace regiondb

@@ -1,0 +1,121 @@
+#include "common/operations.h"
+
+#include "common/errors.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb {
+namespace {
+
+constexpr uint8_t kHasTimestamp = 0x80;
+
+Status CheckStep(const Step& step, const Limits& limits) {
+  if (step.timestamp && (*step.timestamp < 0 || *step.timestamp == INT64_MAX)) {
+    return InvalidArgument("timestamp {} is not from 0 to {}", *step.timestamp, INT64_MAX - 1);
+  }
+  if (step.kind == StepKind::kDeleteRow) return {};
+  const ColumnName column = ColumnName::Parse(step.column);
+  if (step.kind == StepKind::kDeleteFamily) {
+    if (!column.qualifier) return {};
+    return InvalidArgument("{} is a column, and a family is needed", Quote(step.column));
+  }
+  if (!column.qualifier) {
+    return InvalidArgument("{} is not a column: write family:qualifier", Quote(step.column));
+  }
+  return limits.CheckCell(*column.qualifier, step.value);
+}
+
+}  // namespace
+
+ColumnName ColumnName::Parse(std::string_view column) {
+  const size_t colon = column.find(':');
+  if (colon == std::string_view::npos) return {column, std::nullopt};
+  return {column.substr(0, colon), column.substr(colon + 1)};
+}
+
+void PutStep(std::string& out, const Step& step) {
+  PutByte(out, static_cast<uint8_t>(step.kind) | (step.timestamp ? kHasTimestamp : 0));
+  PutBytes(out, step.column);
+  if (step.timestamp) PutVarint(out, *step.timestamp);
+  PutBytes(out, step.value);
+}
+
+Result<std::vector<Step>> DecodeSteps(std::string_view packed, const Limits& limits) {
+  if (packed.empty()) return InvalidArgument("the mutation has no puts or deletes");
+  std::vector<Step> steps;
+  for (Decoder in(packed); !in.done();) {
+    const uint8_t head = in.Byte();
+    Step step{.kind = static_cast<StepKind>(head & ~kHasTimestamp), .column = in.Bytes()};
+    if (head & kHasTimestamp) step.timestamp = in.Int64();
+    step.value = in.Bytes();
+    if (!in.ok() || step.kind > StepKind::kDeleteVersion) {
+      return InvalidArgument("malformed mutation");
+    }
+    RETURN_IF_ERROR(CheckStep(step, limits));
+    steps.push_back(step);
+  }
+  return steps;
+}
+
+size_t OperationSize(const Operation& operation) {
+  constexpr size_t kThreeVarints = 16;
+  return kThreeVarints + operation.row.size() + operation.steps.size();
+}
+
+void PutOperation(std::string& out, const Operation& operation) {
+  PutVarint(out, operation.position);
+  PutBytes(out, operation.row);
+  PutBytes(out, operation.steps);
+}
+
+Result<std::vector<Operation>> DecodeOperations(std::string_view packed) {
+  std::vector<Operation> operations;
+  Decoder in(packed);
+  while (!in.done()) operations.push_back({in.Varint(), in.Bytes(), in.Bytes()});
+  if (!in.ok() || operations.empty()) return InvalidArgument("malformed batch");
+  return operations;
+}
+
+void PutOutcome(std::string& out, const Outcome& outcome) {
+  PutByte(out, static_cast<uint8_t>(outcome.kind));
+  PutBytes(out, outcome.bytes);
+}
+
+Outcome TakeOutcome(Decoder& in) {
+  const Outcome outcome{static_cast<OutcomeKind>(in.Byte()), in.Bytes()};
+  if (outcome.kind > OutcomeKind::kTooWide) in.Fail();
+  return outcome;
+}
+
+void PutPageRow(std::string& out, const PageRow& row) {
+  PutBytes(out, row.key);
+  PutByte(out, row.continues ? 1 : 0);
+  PutBytes(out, row.cells);
+}
+
+PageRow TakePageRow(Decoder& in) { return {in.Bytes(), in.Byte() != 0, in.Bytes()}; }
+
+std::string EncodeReadOptions(const ReadOptions& options) {
+  std::string out;
+  PutVarint(out, options.versions);
+  PutVarint(out, options.min_timestamp);
+  PutVarint(out, options.max_timestamp);
+  for (const std::string& column : options.columns) PutBytes(out, column);
+  return out;
+}
+
+Result<ReadOptions> DecodeReadOptions(std::string_view packed) {
+  Decoder in(packed);
+  ReadOptions options{.versions = static_cast<int32_t>(in.Varint()),
+                      .min_timestamp = in.Int64(),
+                      .max_timestamp = in.Int64()};
+  while (!in.done()) options.columns.emplace_back(in.Bytes());
+  if (!in.ok()) return InvalidArgument("malformed column selection");
+  if (options.versions < 1) return InvalidArgument("a read must ask for at least 1 version");
+  if (options.min_timestamp < 0 || options.max_timestamp < options.min_timestamp) {
+    return InvalidArgument("bad time range [{}, {}): it must have 0 <= min <= max",
+                           options.min_timestamp, options.max_timestamp);
+  }
+  return options;
+}
+
+}  // namespace regiondb

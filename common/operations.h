@@ -1,0 +1,87 @@
+// Gets, mutations and their outcomes, packed for the wire. Decoded values borrow their bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/coding.h"
+#include "common/size_limits.h"
+#include "regiondb/read_options.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+// "family" or "family:qualifier". A family's name has no colon, so the first one divides them.
+struct ColumnName {
+  std::string_view family;
+  std::optional<std::string_view> qualifier;
+
+  static ColumnName Parse(std::string_view column);
+};
+
+// On the wire: the numbers never change.
+enum class StepKind : uint8_t {
+  kPut = 0,
+  kDeleteRow = 1,
+  kDeleteFamily = 2,
+  kDeleteColumn = 3,
+  kDeleteVersion = 4,
+};
+
+// One part of a mutation. The timestamp is a put's, the version to delete (none: the newest), or
+// the newest that the other deletes take (none: all).
+struct Step {
+  StepKind kind = StepKind::kPut;
+  std::string_view column;
+  std::optional<int64_t> timestamp;
+  std::string_view value;
+};
+
+void PutStep(std::string& out, const Step& step);
+
+// Decodes a mutation's steps, and checks all that can be checked without the schema.
+Result<std::vector<Step>> DecodeSteps(std::string_view packed, const Limits& limits);
+
+struct Operation {
+  uint64_t position = 0;  // In the caller's batch; it keeps this when the batch is regrouped.
+  std::string_view row;
+  std::string_view steps;  // Empty in a get.
+};
+
+// At least as many bytes as PutOperation appends.
+size_t OperationSize(const Operation& operation);
+void PutOperation(std::string& out, const Operation& operation);
+Result<std::vector<Operation>> DecodeOperations(std::string_view packed);
+
+// On the wire: the numbers never change.
+enum class OutcomeKind : uint8_t {
+  kDone = 0,     // For a get, `bytes` holds the packed cells.
+  kRefused = 1,  // `bytes` says what is wrong with the operation. Nothing changed.
+  kTooWide = 2,  // The row does not fit in a reply: scan it.
+};
+
+struct Outcome {
+  OutcomeKind kind = OutcomeKind::kDone;
+  std::string_view bytes;
+};
+
+void PutOutcome(std::string& out, const Outcome& outcome);
+Outcome TakeOutcome(Decoder& in);
+
+// One row in a page of a scan.
+struct PageRow {
+  std::string_view key;
+  bool continues = false;  // The page ends inside this row.
+  std::string_view cells;
+};
+
+void PutPageRow(std::string& out, const PageRow& row);
+PageRow TakePageRow(Decoder& in);
+
+std::string EncodeReadOptions(const ReadOptions& options);
+Result<ReadOptions> DecodeReadOptions(std::string_view packed);
+
+}  // namespace regiondb

@@ -1,0 +1,131 @@
+#include "common/process/daemon.h"
+
+#include <glog/logging.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "common/command_line.h"
+#include "common/errors.h"
+#include "common/files.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb {
+namespace {
+
+std::vector<Option> Options() {
+  return {
+      {"config", "FILE", "a TOML file of settings; later files win", true},
+      {"set", "KEY=VALUE", "one setting; wins over the files", true},
+      {"id", "N", "the id to take in the cluster, if it is free (default 1)"},
+      {"port", "PORT", "the port to listen on (default: any free one)"},
+      {"data", "FOLDER", "where a region server keeps its data"},
+      {"address-file", "FILE", "written once the process serves"},
+      {"print-setting", "KEY", "check the settings, print this one, and exit", true},
+      {"help", "", "show this"},
+  };
+}
+
+Result<DaemonOptions> ReadOptions(const CommandLine& line) {
+  if (!line.words().empty()) return InvalidArgument("unexpected {}", Quote(line.words()[0]));
+  DaemonOptions options;
+  for (const std::string& path : line.All("config")) {
+    RETURN_IF_ERROR(options.settings.Load(path).status());
+  }
+  for (const std::string& pair : line.All("set")) {
+    const size_t equals = pair.find('=');
+    if (equals == std::string::npos) return InvalidArgument("{} is not KEY=VALUE", Quote(pair));
+    RETURN_IF_ERROR(options.settings.Set(pair.substr(0, equals), pair.substr(equals + 1)));
+  }
+  RETURN_IF_ERROR(options.settings.Check());
+  ASSIGN_OR_RETURN(const auto id, line.Integer("id", 1, INT32_MAX));
+  ASSIGN_OR_RETURN(const auto port, line.Integer("port", 0, UINT16_MAX));
+  options.id = id.value_or(1);
+  options.port = static_cast<int>(port.value_or(0));
+  options.data_folder = line.Get("data").value_or("");
+  return options;
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Status Serve(const char* program, const CommandLine& line, DaemonOptions options,
+             const DaemonStarter& start) {
+  // Blocked before any thread starts, so that only the sigwait below receives them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGTERM);
+  sigaddset(&stop_signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  RaiseDescriptorLimit();
+  FLAGS_logtostderr = true;  // Files would be buffered, and lose their tail in a crash.
+  google::InitGoogleLogging(program);
+
+  ASSIGN_OR_RETURN(std::unique_ptr<Daemon> daemon, start(std::move(options)));
+  if (const auto path = line.Get("address-file")) {
+    RETURN_IF_ERROR(WriteFileDurably(*path, daemon->address() + "\n"));
+  }
+  LOG(INFO) << "serving on " << daemon->address();
+  int received = 0;
+  sigwait(&stop_signals, &received);
+  LOG(INFO) << "stopping";
+  daemon.reset();
+  LOG(INFO) << "stopped";
+  return {};
+}
+
+Status Run(int argc, char** argv, const DaemonStarter& start) {
+  ASSIGN_OR_RETURN(const CommandLine line, CommandLine::Parse({argv + 1, argv + argc}, Options()));
+  if (line.Has("help")) {
+    fmt::print("Usage: {} [OPTION]...\n\n{}", argv[0], DescribeOptions(Options()));
+    return {};
+  }
+  ASSIGN_OR_RETURN(DaemonOptions options, ReadOptions(line));
+  if (!line.Has("print-setting")) return Serve(argv[0], line, std::move(options), start);
+  for (const std::string& key : line.All("print-setting")) {
+    ASSIGN_OR_RETURN(const std::string value, options.settings.Get(key));
+    fmt::print("{}\n", value);
+  }
+  return {};
+}
+
+}  // namespace
+
+RpcServer::Options DaemonOptions::Rpc(const std::string& cluster_id,
+                                      const std::string& uuid) const {
+  return {.listen = {settings.network.bind, port},
+          .cluster_id = cluster_id,
+          .uuid = uuid,
+          .limits = settings.limits,
+          .max_connections = static_cast<int64_t>(settings.network.max_connections)};
+}
+
+std::string DaemonOptions::AdvertisedAddress(int bound_port) const {
+  const Settings::Network& network = settings.network;
+  return HostPort{network.advertise.empty() ? network.bind : network.advertise, bound_port}
+      .ToString();
+}
+
+int RunDaemon(int argc, char** argv, const DaemonStarter& start) {
+  const Status status = Run(argc, argv, start);
+  if (status.ok()) return 0;
+  fmt::print(stderr, "{}\n", status.message());
+  return 1;
+}
+
+void FailureLog::Note(const Status& status) {
+  if (status == last_) return;
+  if (status.ok()) {
+    LOG(INFO) << task_ << " works again";
+  } else {
+    LOG(WARNING) << task_ << ": " << status.message();
+  }
+  last_ = status;
+}
+
+}  // namespace regiondb

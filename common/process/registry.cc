@@ -1,0 +1,194 @@
+#include "common/process/registry.h"
+
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "wire/stored_types.h"
+
+namespace regiondb {
+namespace {
+
+using Op = ZooKeeper::Op;
+using Node = ZooKeeper::Node;
+using Watch = ZooKeeper::Watch;
+
+constexpr const char* kClusterPath = "/cluster";
+constexpr const char* kActivePath = "/active";
+
+template <typename Wire>
+Result<Wire> Decode(const Node& node, const std::string& path) {
+  Wire record;
+  RETURN_IF_ERROR(DecodeStored(node.data, "ZooKeeper node " + path, record));
+  return record;
+}
+
+// Skips the children that vanish while it reads.
+template <typename Wire>
+Result<std::vector<Wire>> ReadChildren(ZooKeeper& session, const std::string& folder) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, session.Children(folder, Watch::kYes));
+  std::vector<Wire> records;
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    ASSIGN_OR_RETURN(const std::optional<Node> node, session.Read(path, Watch::kYes));
+    if (!node) continue;
+    ASSIGN_OR_RETURN(Wire record, Decode<Wire>(*node, path));
+    records.push_back(std::move(record));
+  }
+  std::ranges::sort(records, {}, &Wire::id);
+  return records;
+}
+
+// What makes `path` an ephemeral node of this session, given what is there now.
+std::vector<Op> TakeOver(const std::string& path, const std::optional<Node>& present,
+                         std::string data) {
+  if (present && present->ours) return {};
+  std::vector<Op> ops;
+  if (present) ops.push_back({Op::kDelete, path});
+  ops.push_back({Op::kCreateEphemeral, path, std::move(data)});
+  return ops;
+}
+
+// Whether the node is free, or was left by a master at this address.
+Result<bool> MayTake(const std::optional<Node>& node, const std::string& path,
+                     const std::string& address) {
+  if (!node) return true;
+  ASSIGN_OR_RETURN(const wire::Master holder, Decode<wire::Master>(*node, path));
+  return holder.address == address;
+}
+
+}  // namespace
+
+Result<Registry> Registry::Join(const Settings::ZooKeeper& settings,
+                                std::function<void()> on_event) {
+  if (settings.servers.empty()) return InvalidArgument("setting 'zookeeper.servers' is empty");
+  Registry registry(settings, std::move(on_event));
+  RETURN_IF_ERROR(registry.Connect(settings.startup_wait));
+  RETURN_IF_ERROR(registry.ReadOrFoundCluster());
+  return registry;
+}
+
+Status Registry::Connect(Millis wait) {
+  ASSIGN_OR_RETURN(session_, ZooKeeper::Connect(settings_.servers, settings_.root,
+                                                settings_.session_timeout, wait, on_event_));
+  return {};
+}
+
+Status Registry::ReadOrFoundCluster() {
+  ASSIGN_OR_RETURN(std::optional<Node> node, session_->Read(kClusterPath));
+  if (!node) {
+    // An operator may have made the root already.
+    Status made = session_->Write({{Op::kCreate, ""}});
+    if (made.code() != StatusCode::kAlreadyExists) RETURN_IF_ERROR(made);
+    wire::StoredCluster cluster;
+    cluster.id = NewUuid();
+    std::vector<Op> ops{{Op::kCreate, kClusterPath, EncodeStored(cluster)},
+                        {Op::kCreate, "/ids", EncodeStored(wire::StoredIds())}};
+    for (const char* path : {kTermPath, "/masters", "/servers", "/live", "/tables", "/regions"}) {
+      ops.push_back({Op::kCreate, path});
+    }
+    made = session_->Write(ops);
+    if (made.code() != StatusCode::kAlreadyExists) RETURN_IF_ERROR(made);
+    ASSIGN_OR_RETURN(node, session_->Read(kClusterPath));
+    if (!node) return InvalidArgument("ZooKeeper's {} holds something else", settings_.root);
+  }
+  ASSIGN_OR_RETURN(const auto cluster, Decode<wire::StoredCluster>(*node, kClusterPath));
+  cluster_id_ = cluster.id;
+  return {};
+}
+
+Status Registry::Reconnect() {
+  if (session_->expired()) {
+    const std::shared_ptr<ZooKeeper> expired = session_;
+    RETURN_IF_ERROR(Connect(std::chrono::seconds(2)));
+    // ZooKeeper may have been emptied, and may by now hold another cluster under the same root.
+    const Status same = CheckCluster();
+    if (!same.ok()) session_ = expired;
+    return same;
+  }
+  return session_->connected() ? Status() : Unavailable("ZooKeeper does not answer");
+}
+
+Status Registry::CheckCluster() {
+  ASSIGN_OR_RETURN(const std::optional<Node> node, session_->Read(kClusterPath));
+  if (node) {
+    ASSIGN_OR_RETURN(const auto cluster, Decode<wire::StoredCluster>(*node, kClusterPath));
+    if (cluster.id == cluster_id_) return {};
+  }
+  return Incompatible("ZooKeeper no longer holds cluster {}", cluster_id_);
+}
+
+Result<ServerId> Registry::ClaimServerId(const std::string& uuid, ServerId preferred) {
+  while (true) {
+    ASSIGN_OR_RETURN(const std::vector<ServerRecord> servers, ReadServers());
+    ServerId id = preferred;
+    for (const ServerRecord& server : servers) {
+      if (server.uuid == uuid) return server.id;
+      if (server.id == id) id = id.Next();
+    }
+    const Status claimed = session_->Write({{Op::kCreate, fmt::format("/servers/{}", id),
+                                             EncodeStored(ToWire(ServerRecord{id, uuid}))}});
+    if (claimed.code() != StatusCode::kAlreadyExists) RETURN_IF_ERROR(claimed);
+  }
+}
+
+Status Registry::RegisterServer(const ServerRecord& server) {
+  const std::string path = fmt::format("/live/{}", server.id);
+  ASSIGN_OR_RETURN(const std::optional<Node> present, session_->Read(path, Watch::kYes));
+  std::vector<Op> ops = TakeOver(path, present, "");
+  if (ops.empty()) return {};
+  ops.push_back({Op::kSet, fmt::format("/servers/{}", server.id), EncodeStored(ToWire(server))});
+  return session_->Write(ops);
+}
+
+Result<MasterRecord> Registry::RegisterMaster(const std::string& address, uint64_t preferred_id) {
+  for (MasterRecord master{preferred_id, address};; ++master.id) {
+    const std::string path = fmt::format("/masters/{}", master.id);
+    ASSIGN_OR_RETURN(const std::optional<Node> present, session_->Read(path));
+    ASSIGN_OR_RETURN(const bool may_take, MayTake(present, path, address));
+    if (!may_take) continue;
+    const std::vector<Op> ops = TakeOver(path, present, EncodeStored(ToWire(master)));
+    if (!ops.empty()) RETURN_IF_ERROR(session_->Write(ops));
+    return master;
+  }
+}
+
+Result<std::optional<int32_t>> Registry::TakeOffice(const MasterRecord& master) {
+  // The term is read first: if another master takes office after this read, the write fails.
+  ASSIGN_OR_RETURN(const std::optional<Node> term, session_->Read(kTermPath));
+  if (!term) return Corruption("ZooKeeper node {} is missing", kTermPath);
+  ASSIGN_OR_RETURN(const std::optional<Node> active, session_->Read(kActivePath, Watch::kYes));
+  ASSIGN_OR_RETURN(const bool may_take, MayTake(active, kActivePath, master.address));
+  if (!may_take) return std::optional<int32_t>();
+  std::vector<Op> ops = TakeOver(kActivePath, active, EncodeStored(ToWire(master)));
+  ops.push_back({Op::kSet, kTermPath, "", term->version});
+  RETURN_IF_ERROR(session_->Write(ops));
+  return std::optional(term->version + 1);
+}
+
+Result<std::optional<MasterRecord>> Registry::ReadActiveMaster() {
+  ASSIGN_OR_RETURN(const std::optional<Node> node, session_->Read(kActivePath, Watch::kYes));
+  if (!node) return std::optional<MasterRecord>();
+  ASSIGN_OR_RETURN(const wire::Master master, Decode<wire::Master>(*node, kActivePath));
+  return std::optional(FromWire(master));
+}
+
+Result<std::vector<ServerRecord>> Registry::ReadServers() {
+  ASSIGN_OR_RETURN(const auto servers, ReadChildren<wire::Server>(*session_, "/servers"));
+  return FromWire(servers);
+}
+
+Result<Members> Registry::ReadMembers() {
+  ASSIGN_OR_RETURN(const auto active, ReadActiveMaster());
+  ASSIGN_OR_RETURN(const auto masters, ReadChildren<wire::Master>(*session_, "/masters"));
+  ASSIGN_OR_RETURN(const auto live, session_->Children("/live", Watch::kYes));
+  Members members{.masters = FromWire(masters)};
+  ASSIGN_OR_RETURN(members.servers, ReadServers());
+  for (MasterRecord& master : members.masters) master.active = active && active->id == master.id;
+  for (ServerRecord& server : members.servers) {
+    server.live = std::ranges::count(live, std::to_string(server.id.value())) > 0;
+  }
+  return members;
+}
+
+}  // namespace regiondb

@@ -1,0 +1,160 @@
+#include "common/process/rpc_server.h"
+
+#include <glog/logging.h>
+#include <thrift/server/TThreadedServer.h>
+#include <thrift/transport/TServerSocket.h>
+
+#include <functional>
+#include <future>
+
+#include "common/clock.h"
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "wire/Greeter.h"
+
+namespace regiondb {
+namespace {
+
+using apache::thrift::TProcessor;
+using apache::thrift::protocol::TProtocol;
+using apache::thrift::transport::TServerSocket;
+using apache::thrift::transport::TTransport;
+
+// A caller that stops reading its reply loses the connection after this long.
+constexpr int kSendTimeoutMs = 30'000;
+
+class GreeterHandler : public wire::GreeterIf {
+ public:
+  explicit GreeterHandler(const RpcServer::Options& options) : options_(options) {}
+
+  void Greet(wire::Welcome& welcome, const wire::Hello& hello) override {
+    const Status status = Check(hello);
+    greeted_ = status.ok();
+    welcome.status = ToWire(status);
+    welcome.cluster_id = options_.cluster_id;
+    welcome.clock_ms = WallClockMs();
+    welcome.max_row_key_size = static_cast<int64_t>(options_.limits.row_key_size);
+    welcome.max_cell_size = static_cast<int64_t>(options_.limits.cell_size);
+    welcome.max_request_size = static_cast<int64_t>(options_.limits.request_size);
+  }
+
+  bool greeted() const { return greeted_; }
+
+ private:
+  Status Check(const wire::Hello& hello) const {
+    if (hello.protocol_version != kProtocolVersion) {
+      return Incompatible("it speaks protocol {}, and the caller speaks {}", kProtocolVersion,
+                          hello.protocol_version);
+    }
+    if (!hello.cluster_id.empty() && hello.cluster_id != options_.cluster_id) {
+      return Incompatible("it belongs to another cluster, {}", options_.cluster_id);
+    }
+    if (!hello.server_uuid.empty() && hello.server_uuid != options_.uuid) {
+      return Unavailable("a server with another data folder has taken this address");
+    }
+    return {};
+  }
+
+  const RpcServer::Options& options_;
+  bool greeted_ = false;
+};
+
+// One connection: its first call goes to the greeter, and the rest to the service.
+class Session : public TProcessor {
+ public:
+  Session(const RpcServer::Options& options, TProcessor& service)
+      : handler_(std::make_shared<GreeterHandler>(options)),
+        greeter_(handler_),
+        service_(service) {}
+
+  bool process(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> out,
+               void* context) override {
+    if (handler_->greeted()) return service_.process(std::move(in), std::move(out), context);
+    return greeter_.process(std::move(in), std::move(out), context) && handler_->greeted();
+  }
+
+ private:
+  std::shared_ptr<GreeterHandler> handler_;
+  wire::GreeterProcessor greeter_;
+  TProcessor& service_;
+};
+
+// Thrift asks a separate factory for each layer of a connection.
+class Layers : public apache::thrift::TProcessorFactory,
+               public apache::thrift::transport::TTransportFactory,
+               public apache::thrift::protocol::TProtocolFactory {
+ public:
+  Layers(RpcServer::Options options, std::shared_ptr<TProcessor> service)
+      : options_(std::move(options)), service_(std::move(service)) {}
+
+  std::shared_ptr<TProcessor> getProcessor(const apache::thrift::TConnectionInfo&) override {
+    return std::make_shared<Session>(options_, *service_);
+  }
+  std::shared_ptr<TTransport> getTransport(std::shared_ptr<TTransport> socket) override {
+    return Framed(std::move(socket), options_.limits.request_size);
+  }
+  std::shared_ptr<TProtocol> getProtocol(std::shared_ptr<TTransport> framed) override {
+    return BinaryProtocol(framed, options_.limits.request_size);
+  }
+
+ private:
+  const RpcServer::Options options_;
+  const std::shared_ptr<TProcessor> service_;
+};
+
+class OnListening : public apache::thrift::server::TServerEventHandler {
+ public:
+  explicit OnListening(std::function<void()> callback) : callback_(std::move(callback)) {}
+  void preServe() override { callback_(); }
+
+ private:
+  std::function<void()> callback_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
+                                                    std::shared_ptr<TProcessor> service) {
+  // Thrift would print every dropped connection; failures that matter arrive as exceptions.
+  apache::thrift::GlobalOutput.setOutputFunction([](const char*) {});
+
+  const auto socket = std::make_shared<TServerSocket>(options.listen.host, options.listen.port);
+  socket->setKeepAlive(true);
+  socket->setSendTimeout(kSendTimeoutMs);
+  const auto layers = std::make_shared<Layers>(options, std::move(service));
+  const auto server = std::make_shared<apache::thrift::server::TThreadedServer>(
+      std::static_pointer_cast<apache::thrift::TProcessorFactory>(layers), socket, layers, layers);
+  server->setConcurrentClientLimit(options.max_connections);
+
+  const auto started = std::make_shared<std::promise<Status>>();
+  std::unique_ptr<RpcServer> self(new RpcServer);
+  self->server_ = server;
+  server->setServerEventHandler(std::make_shared<OnListening>([started, socket, &rpc = *self] {
+    rpc.port_ = socket->getPort();
+    started->set_value({});
+  }));
+  std::future<Status> outcome = started->get_future();
+  self->thread_ = std::thread([started, address = options.listen.ToString(), &rpc = *self] {
+    try {
+      rpc.server_->serve();
+    } catch (const apache::thrift::TException& error) {
+      if (rpc.port_ == 0) {
+        started->set_value(IoError("cannot listen on {}: {}", address, error.what()));
+        return;
+      }
+      LOG(ERROR) << error.what();
+    }
+    // One failed accept ends serve() and closes the port; a deaf process must not linger.
+    LOG_IF(FATAL, !rpc.stopping_) << "stopped accepting connections on " << address;
+  });
+  RETURN_IF_ERROR(outcome.get());
+  return self;
+}
+
+RpcServer::~RpcServer() {
+  stopping_ = true;
+  if (port_ != 0) server_->stop();
+  thread_.join();
+}
+
+}  // namespace regiondb

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "common/rpc/transport.h"
+#include "common/size_limits.h"
+#include "regiondb/status.h"
+
+namespace apache::thrift {
+class TProcessor;
+namespace server {
+class TServer;
+}
+}  // namespace apache::thrift
+
+namespace regiondb {
+
+// Serves one Thrift service with a thread per connection, to callers that have greeted it.
+class RpcServer {
+ public:
+  struct Options {
+    HostPort listen;  // Port 0 takes a free one.
+    std::string cluster_id;
+    std::string uuid;
+    Limits limits;
+    int64_t max_connections = 0;
+  };
+
+  // Returns once it listens. Connection threads share `service`.
+  static Result<std::unique_ptr<RpcServer>> Start(
+      const Options& options, std::shared_ptr<apache::thrift::TProcessor> service);
+
+  // Closes the port and waits for the calls under way.
+  ~RpcServer();
+
+  int port() const { return port_; }
+
+ private:
+  RpcServer() = default;
+
+  std::shared_ptr<apache::thrift::server::TServer> server_;
+  std::thread thread_;
+  std::atomic<bool> stopping_ = false;
+  int port_ = 0;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,63 @@
+// The settings of masters and region servers. conf/regiondb.toml explains each.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/size_limits.h"
+#include "common/units.h"
+#include "regiondb/schema.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+struct Settings {
+  struct Network {
+    std::string bind = "127.0.0.1";
+    std::string advertise;
+    uint64_t max_connections = 2000;
+  } network;
+
+  struct ZooKeeper {
+    std::string servers;
+    std::string root = "/regiondb";
+    Millis session_timeout{6000};
+    Millis startup_wait{30'000};
+  } zookeeper;
+
+  SplitSettings table{.policy = "increasing", .max_region_size = kGiB, .flush_size = 16 * kMiB};
+
+  struct Storage {
+    uint64_t block_cache = 256 * kMiB;
+    uint64_t memtable_budget = 256 * kMiB;
+    Millis idle_flush{10'000};
+    std::string compression = "none";
+    uint64_t compaction_threads = 4;
+    uint64_t rebuild_rate = 64 * kMiB;
+    uint64_t disk_reserve = 256 * kMiB;
+  } storage;
+
+  struct Wal {
+    uint64_t segment_size = 4 * kMiB;
+    uint64_t max_size = 256 * kMiB;
+  } wal;
+
+  Limits limits;
+  uint64_t max_regions_per_create = 10'000;
+
+  // Keys are written "section.name".
+  Status Set(std::string_view key, std::string_view value);
+  Result<std::string> Get(std::string_view key) const;
+  static std::vector<std::string> Keys();
+
+  // Sets what a TOML file names. Returns the keys that it set.
+  Result<std::vector<std::string>> Load(const std::string& path);
+
+  // Checks the settings that depend on each other.
+  Status Check() const;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "common/clock.h"
+
+namespace regiondb {
+
+// A thread that runs one task at once, then after each interval and whenever it is woken.
+// Declare it after the state that its task uses, so that it stops first. Thread-safe.
+class Worker {
+ public:
+  Worker() = default;
+  ~Worker() { Stop(); }
+
+  void Start(const char* name, Millis interval, std::function<void()> task);
+
+  // The task will start again after this call, even if it is running now.
+  void Wake();
+
+  // Waits for a running task. Only the owner calls this.
+  void Stop();
+
+  // For a long task to poll.
+  bool stopping() const { return stopping_; }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool woken_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace regiondb

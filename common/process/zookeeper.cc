@@ -1,0 +1,129 @@
+#include "common/process/zookeeper.h"
+
+#include <glog/logging.h>
+#include <zookeeper/zookeeper.h>
+
+#include "common/errors.h"
+
+namespace regiondb {
+namespace {
+
+Status Translate(int code, std::string_view path) {
+  if (code == ZOK) return {};
+  const StatusCode kind = code == ZNODEEXISTS   ? StatusCode::kAlreadyExists
+                          : code == ZNONODE     ? StatusCode::kNotFound
+                          : code == ZBADVERSION ? StatusCode::kBusy
+                                                : StatusCode::kUnavailable;
+  return {kind, fmt::format("ZooKeeper, at {}: {}", path, zerror(code))};
+}
+
+void Prepare(const ZooKeeper::Op& op, const std::string& path, zoo_op_t& out) {
+  const int size = static_cast<int>(op.data.size());
+  switch (op.kind) {
+    case ZooKeeper::Op::kCreate:
+    case ZooKeeper::Op::kCreateEphemeral:
+      return zoo_create_op_init(&out, path.c_str(), op.data.data(), size, &ZOO_OPEN_ACL_UNSAFE,
+                                op.kind == ZooKeeper::Op::kCreate ? ZOO_PERSISTENT : ZOO_EPHEMERAL,
+                                nullptr, 0);
+    case ZooKeeper::Op::kSet:
+      return zoo_set_op_init(&out, path.c_str(), op.data.data(), size, op.version, nullptr);
+    case ZooKeeper::Op::kDelete:
+      return zoo_delete_op_init(&out, path.c_str(), op.version);
+    case ZooKeeper::Op::kCheck:
+      return zoo_check_op_init(&out, path.c_str(), op.version);
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<ZooKeeper>> ZooKeeper::Connect(const std::string& servers, std::string root,
+                                                      Millis session_timeout, Millis wait,
+                                                      std::function<void()> on_event) {
+  std::unique_ptr<ZooKeeper> session(new ZooKeeper(std::move(root), std::move(on_event)));
+  std::string hosts = servers;
+  std::erase(hosts, ' ');
+  // The library would log each failed attempt to connect; OnEvent logs the changes that matter.
+  session->handle_ =
+      zookeeper_init2(hosts.c_str(), OnEvent, static_cast<int>(session_timeout.count()), nullptr,
+                      session.get(), 0, [](const char*) {});
+  if (session->handle_ == nullptr) {
+    return Unavailable("cannot resolve ZooKeeper's address, {}", servers);
+  }
+  std::unique_lock lock(session->mutex_);
+  if (!session->changed_.wait_for(lock, wait, [&] { return session->connected(); })) {
+    return Unavailable("ZooKeeper at {} did not answer within {}", servers, FormatDuration(wait));
+  }
+  return session;
+}
+
+ZooKeeper::~ZooKeeper() {
+  if (handle_ != nullptr) zookeeper_close(handle_);
+}
+
+void ZooKeeper::OnEvent(zhandle_t* /*handle*/, int type, int state, const char* /*path*/,
+                        void* context) {
+  auto& self = *static_cast<ZooKeeper*>(context);
+  if (type == ZOO_SESSION_EVENT) {
+    const State now = state == ZOO_CONNECTED_STATE         ? State::kConnected
+                      : state == ZOO_EXPIRED_SESSION_STATE ? State::kExpired
+                                                           : State::kConnecting;
+    const std::lock_guard lock(self.mutex_);
+    LOG_IF(WARNING, self.connected() && now == State::kConnecting) << "lost touch with ZooKeeper";
+    LOG_IF(WARNING, !self.expired() && now == State::kExpired) << "the ZooKeeper session expired";
+    self.state_ = now;
+    self.changed_.notify_all();
+  }
+  self.on_event_();
+}
+
+Result<std::optional<ZooKeeper::Node>> ZooKeeper::Read(const std::string& path, Watch watch) {
+  const std::string full = root_ + path;
+  std::string data(kKiB, '\0');
+  while (true) {
+    int size = static_cast<int>(data.size());
+    Stat stat{};
+    int code = zoo_get(handle_, full.c_str(), watch == Watch::kYes, data.data(), &size, &stat);
+    if (code == ZNONODE && watch == Watch::kYes) {
+      // Only `exists` can watch a missing node.
+      code = zoo_exists(handle_, full.c_str(), 1, &stat);
+      if (code == ZOK) continue;
+    }
+    if (code == ZNONODE) return std::optional<Node>();
+    RETURN_IF_ERROR(Translate(code, full));
+    const bool whole = static_cast<size_t>(stat.dataLength) <= data.size();  // It cuts silently.
+    data.resize(stat.dataLength);
+    if (!whole) continue;
+    const bool ours = stat.ephemeralOwner == zoo_client_id(handle_)->client_id;
+    return std::optional<Node>({std::move(data), stat.version, ours});
+  }
+}
+
+Result<std::vector<std::string>> ZooKeeper::Children(const std::string& path, Watch watch) {
+  const std::string full = root_ + path;
+  String_vector found{};
+  RETURN_IF_ERROR(
+      Translate(zoo_get_children(handle_, full.c_str(), watch == Watch::kYes, &found), full));
+  std::vector<std::string> names(found.data, found.data + found.count);
+  deallocate_String_vector(&found);
+  return names;
+}
+
+Status ZooKeeper::Write(const std::vector<Op>& ops) {
+  size_t size = 0;
+  std::vector<std::string> paths;
+  for (const Op& op : ops) {
+    size += op.size();
+    paths.push_back(root_ + op.path);
+  }
+  if (size > kMaxWriteSize) return InvalidArgument("{} bytes are too many for ZooKeeper", size);
+  std::vector<zoo_op_t> prepared(ops.size());
+  for (size_t i = 0; i < ops.size(); ++i) Prepare(ops[i], paths[i], prepared[i]);
+  std::vector<zoo_op_result_t> results(ops.size());
+  const int code =
+      zoo_multi(handle_, static_cast<int>(ops.size()), prepared.data(), results.data());
+  size_t failed = 0;
+  while (failed + 1 < ops.size() && results[failed].err != code) ++failed;
+  return Translate(code, paths.at(failed));
+}
+
+}  // namespace regiondb

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/units.h"
+#include "regiondb/status.h"
+
+struct _zhandle;  // NOLINT(bugprone-reserved-identifier): ZooKeeper's own name.
+
+namespace regiondb {
+
+// One ZooKeeper session. Paths are relative to a root. Thread-safe.
+//
+// Errors: kAlreadyExists, kNotFound and kBusy (a version did not match) mean that nothing was
+// written. After kUnavailable, a write may or may not have happened.
+class ZooKeeper {
+ public:
+  // The server takes an oversized request for a broken connection, so Write refuses it first.
+  static constexpr size_t kMaxWriteSize = 900 * kKiB;
+  static constexpr int32_t kAnyVersion = -1;
+
+  struct Node {
+    std::string data;
+    int32_t version = 0;
+    bool ours = false;  // An ephemeral node of this session.
+  };
+
+  struct Op {
+    enum Kind { kCreate, kCreateEphemeral, kSet, kDelete, kCheck };
+    Kind kind;
+    std::string path;
+    std::string data;
+    int32_t version = kAnyVersion;
+
+    size_t size() const { return path.size() + data.size() + 256; }  // With the root and framing.
+  };
+
+  enum class Watch { kNo, kYes };
+
+  // `on_event` runs on ZooKeeper's thread after a watch fires or the session changes state. It may
+  // only wake another thread.
+  static Result<std::unique_ptr<ZooKeeper>> Connect(const std::string& servers, std::string root,
+                                                    Millis session_timeout, Millis wait,
+                                                    std::function<void()> on_event);
+  ~ZooKeeper();
+
+  // Once true, every call fails: make a new session.
+  bool expired() const { return state_ == State::kExpired; }
+  bool connected() const { return state_ == State::kConnected; }
+
+  Result<std::optional<Node>> Read(const std::string& path, Watch watch = Watch::kNo);
+  Result<std::vector<std::string>> Children(const std::string& path, Watch watch = Watch::kNo);
+
+  // All of them or none.
+  Status Write(const std::vector<Op>& ops);
+
+ private:
+  enum class State { kConnecting, kConnected, kExpired };
+
+  ZooKeeper(std::string root, std::function<void()> on_event)
+      : root_(std::move(root)), on_event_(std::move(on_event)) {}
+  static void OnEvent(_zhandle* handle, int type, int state, const char* path, void* context);
+
+  const std::string root_;
+  const std::function<void()> on_event_;
+  _zhandle* handle_ = nullptr;
+  std::mutex mutex_;  // Only for waiting on `changed_`.
+  std::condition_variable changed_;
+  std::atomic<State> state_ = State::kConnecting;
+};
+
+}  // namespace regiondb

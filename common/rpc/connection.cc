@@ -1,0 +1,85 @@
+#include "common/rpc/connection.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <thrift/transport/TSocket.h>
+
+#include <mutex>
+
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "common/rpc/transport.h"
+#include "wire/Greeter.h"
+
+namespace regiondb {
+namespace {
+
+using apache::thrift::transport::TSocket;
+using apache::thrift::transport::TTransportException;
+
+// A page, a row that outgrew it by as much again, and one more cell.
+constexpr uint64_t kMaxReplySize = 2 * kMaxPageSize + kMaxRequestSize;
+
+int SocketTimeout(Millis timeout) {  // To Thrift, 0 means none.
+  return static_cast<int>(std::clamp<int64_t>(timeout.count(), 1, INT32_MAX));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Connection>> Connection::Open(const Peer& peer,
+                                                     const std::string& cluster_id,
+                                                     Millis timeout) {
+  // Thrift prints every refused connection to stderr, and also throws it, which is enough.
+  static std::once_flag silenced;
+  std::call_once(silenced,
+                 [] { apache::thrift::GlobalOutput.setOutputFunction([](const char*) {}); });
+
+  ASSIGN_OR_RETURN(const HostPort target, HostPort::Parse(peer.address));
+  std::unique_ptr<Connection> connection(new Connection);
+  connection->address_ = peer.address;
+  const auto socket = connection->socket_ = std::make_shared<TSocket>(target.host, target.port);
+  connection->protocol_ = BinaryProtocol(Framed(socket, kMaxReplySize), kMaxReplySize);
+  socket->setConnTimeout(SocketTimeout(timeout));
+  socket->setKeepAlive(true);
+
+  wire::Hello hello;
+  hello.protocol_version = kProtocolVersion;
+  hello.cluster_id = cluster_id;
+  hello.server_uuid = peer.uuid;
+  wire::Welcome welcome;
+  RETURN_IF_ERROR(connection->Call<wire::GreeterClient>(timeout, [&](auto& greeter) {
+    socket->open();
+    fcntl(socket->getSocketFD(), F_SETFD, FD_CLOEXEC);
+    greeter.Greet(welcome, hello);
+  }));
+  RETURN_IF_ERROR(FromWire(welcome.status).WithContext(peer.address));
+  connection->greeting_ = {.cluster_id = welcome.cluster_id,
+                           .clock_offset_ms = welcome.clock_ms - WallClockMs(),
+                           .limits = {static_cast<uint64_t>(welcome.max_row_key_size),
+                                      static_cast<uint64_t>(welcome.max_cell_size),
+                                      static_cast<uint64_t>(welcome.max_request_size)}};
+  return connection;
+}
+
+bool Connection::Dropped() const {
+  pollfd idle{.fd = socket_->getSocketFD(), .events = POLLIN};
+  return poll(&idle, 1, 0) != 0;
+}
+
+void Connection::SetTimeout(Millis timeout) {
+  if (timeout == timeout_) return;
+  timeout_ = timeout;
+  socket_->setRecvTimeout(SocketTimeout(timeout));
+  socket_->setSendTimeout(SocketTimeout(timeout));
+}
+
+Status Connection::Describe(const apache::thrift::TException& error) const {
+  std::string_view cause = error.what();
+  if (const auto* failure = dynamic_cast<const TTransportException*>(&error)) {
+    if (failure->getType() == TTransportException::TIMED_OUT) cause = "it did not answer in time";
+    if (failure->getType() == TTransportException::END_OF_FILE) cause = "it closed the connection";
+  }
+  return Unavailable("cannot reach {}: {}", address_, cause);
+}
+
+}  // namespace regiondb

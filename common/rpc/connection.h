@@ -1,0 +1,73 @@
+#pragma once
+
+#include <thrift/Thrift.h>
+#include <thrift/protocol/TProtocol.h>
+
+#include <memory>
+#include <string>
+
+#include "common/clock.h"
+#include "common/size_limits.h"
+#include "regiondb/status.h"
+
+namespace apache::thrift::transport {
+class TSocket;
+}
+
+namespace regiondb {
+
+// Whom to call. An empty cluster id or UUID accepts any.
+struct Peer {
+  std::string address;
+  std::string uuid;
+
+  auto operator<=>(const Peer&) const = default;
+};
+
+// What the other end said when the connection opened.
+struct Greeting {
+  std::string cluster_id;
+  int64_t clock_offset_ms = 0;  // Its wall clock minus ours.
+  Limits limits;
+};
+
+// One greeted connection, for one thread at a time.
+class Connection {
+ public:
+  // kUnavailable if nothing answers; kIncompatible if it is another cluster or protocol.
+  static Result<std::unique_ptr<Connection>> Open(const Peer& peer, const std::string& cluster_id,
+                                                  Millis timeout);
+
+  // Runs `call` on a generated Thrift client. On kUnavailable the request may have been served,
+  // and the connection must be discarded: its next reply could be this call's.
+  template <typename Stub, typename Function>
+  Status Call(Millis timeout, Function&& call) {
+    try {
+      SetTimeout(timeout);
+      Stub stub(protocol_);
+      call(stub);
+      return {};
+    } catch (const apache::thrift::TException& error) {
+      return Describe(error);
+    }
+  }
+
+  const Greeting& greeting() const { return greeting_; }
+
+  // Whether the other end has closed it since the last call.
+  bool Dropped() const;
+
+ private:
+  Connection() = default;
+
+  void SetTimeout(Millis timeout);
+  Status Describe(const apache::thrift::TException& error) const;
+
+  std::string address_;
+  std::shared_ptr<apache::thrift::transport::TSocket> socket_;
+  std::shared_ptr<apache::thrift::protocol::TProtocol> protocol_;
+  Millis timeout_{0};
+  Greeting greeting_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,301 @@
+#include "common/rpc/convert.h"
+
+#include <thrift/protocol/TCompactProtocol.h>
+#include <thrift/transport/TBufferTransports.h>
+
+#include "common/errors.h"
+
+namespace regiondb {
+namespace {
+
+using apache::thrift::protocol::TCompactProtocolT;
+using apache::thrift::transport::TMemoryBuffer;
+
+constexpr char kStoredFormat = 1;
+
+int64_t Signed(uint64_t number) { return static_cast<int64_t>(number); }
+uint64_t Unsigned(int64_t number) { return static_cast<uint64_t>(number); }
+
+}  // namespace
+
+wire::Status ToWire(const Status& status) {
+  wire::Status out;
+  out.code = static_cast<int32_t>(status.code());
+  out.message = status.message();
+  return out;
+}
+
+Status FromWire(const wire::Status& status) {
+  return {static_cast<StatusCode>(status.code), status.message};
+}
+
+wire::Family ToWire(const Family& family) {
+  wire::Family out;
+  out.name = family.name;
+  out.id = Signed(family.id);
+  out.versions = family.versions;
+  out.ttl_ms = family.ttl.count();
+  return out;
+}
+
+Family FromWire(const wire::Family& family) {
+  return {family.name, Unsigned(family.id), family.versions,
+          std::chrono::milliseconds(family.ttl_ms)};
+}
+
+wire::Schema ToWire(const Schema& schema) {
+  wire::Schema out;
+  out.name = schema.name;
+  out.version = Signed(schema.version);
+  out.enabled = schema.enabled;
+  out.families = ToWire(schema.families);
+  out.split.policy = schema.split.policy;
+  out.split.max_region_size = Signed(schema.split.max_region_size);
+  out.split.flush_size = Signed(schema.split.flush_size);
+  out.split.prefix_length = schema.split.prefix_length;
+  out.split.delimiter = schema.split.delimiter;
+  out.replicas = schema.replicas;
+  return out;
+}
+
+Schema FromWire(const wire::Schema& schema) {
+  const wire::SplitSettings& split = schema.split;
+  return {.name = schema.name,
+          .version = Unsigned(schema.version),
+          .enabled = schema.enabled,
+          .families = FromWire(schema.families),
+          .split = {split.policy, Unsigned(split.max_region_size), Unsigned(split.flush_size),
+                    split.prefix_length, split.delimiter},
+          .replicas = schema.replicas};
+}
+
+wire::Table ToWire(const TableRecord& table) {
+  wire::Table out;
+  out.id = ToWire(table.id);
+  out.state = static_cast<int32_t>(table.state);
+  out.schema = ToWire(table.schema);
+  out.replaces = ToWire(table.replaces);
+  out.recent_requests.assign(table.recent_requests.begin(), table.recent_requests.end());
+  return out;
+}
+
+TableRecord FromWire(const wire::Table& table) {
+  return {.id = TableId(table.id),
+          .state = static_cast<TableState>(table.state),
+          .schema = FromWire(table.schema),
+          .replaces = TableId(table.replaces),
+          .recent_requests = IdsFromWire<uint64_t>(table.recent_requests)};
+}
+
+wire::SplitIntent ToWire(const SplitIntent& split) {
+  wire::SplitIntent out;
+  out.row = split.row;
+  out.lower = ToWire(split.lower);
+  out.upper = ToWire(split.upper);
+  out.pinned = split.pinned;
+  return out;
+}
+
+SplitIntent FromWire(const wire::SplitIntent& split) {
+  return {split.row, RegionId(split.lower), RegionId(split.upper), split.pinned};
+}
+
+wire::Region ToWire(const RegionRecord& region) {
+  wire::Region out;
+  out.id = ToWire(region.id);
+  out.table = ToWire(region.table);
+  out.start = region.range.start;
+  out.stop = region.range.stop;
+  out.epoch = ToWire(region.epoch);
+  out.primary = ToWire(region.primary);
+  out.in_sync = ToWire(region.in_sync);
+  out.leaving = ToWire(region.leaving);
+  out.pinned = region.pinned;
+  if (region.split) out.__set_split(ToWire(*region.split));
+  return out;
+}
+
+RegionRecord FromWire(const wire::Region& region) {
+  RegionRecord out{.id = RegionId(region.id),
+                   .table = TableId(region.table),
+                   .range = {region.start, region.stop},
+                   .epoch = Epoch(region.epoch),
+                   .primary = ServerId(region.primary),
+                   .in_sync = IdsFromWire<ServerId>(region.in_sync),
+                   .leaving = IdsFromWire<ServerId>(region.leaving),
+                   .pinned = region.pinned};
+  if (region.__isset.split) out.split = FromWire(region.split);
+  return out;
+}
+
+wire::Server ToWire(const ServerRecord& server) {
+  wire::Server out;
+  out.id = ToWire(server.id);
+  out.uuid = server.uuid;
+  out.address = server.address;
+  out.live = server.live;
+  return out;
+}
+
+ServerRecord FromWire(const wire::Server& server) {
+  return {ServerId(server.id), server.uuid, server.address, server.live};
+}
+
+wire::Master ToWire(const MasterRecord& master) {
+  wire::Master out;
+  out.id = Signed(master.id);
+  out.address = master.address;
+  out.active = master.active;
+  return out;
+}
+
+MasterRecord FromWire(const wire::Master& master) {
+  return {Unsigned(master.id), master.address, master.active};
+}
+
+wire::MapChange ToWire(const MapChange& change) {
+  wire::MapChange out;
+  out.tables = ToWire(change.tables);
+  out.regions = ToWire(change.regions);
+  out.removed_tables = ToWire(change.removed_tables);
+  out.removed_regions = ToWire(change.removed_regions);
+  if (change.members) {
+    out.__isset.members = true;
+    out.members.masters = ToWire(change.members->masters);
+    out.members.servers = ToWire(change.members->servers);
+  }
+  return out;
+}
+
+MapChange FromWire(const wire::MapChange& change) {
+  MapChange out{.tables = FromWire(change.tables),
+                .regions = FromWire(change.regions),
+                .removed_tables = IdsFromWire<TableId>(change.removed_tables),
+                .removed_regions = IdsFromWire<RegionId>(change.removed_regions)};
+  if (change.__isset.members) {
+    out.members = {FromWire(change.members.masters), FromWire(change.members.servers)};
+  }
+  return out;
+}
+
+wire::ReplicaReport ToWire(const ReplicaReport& report) {
+  wire::ReplicaReport out;
+  out.region = ToWire(report.region);
+  out.epoch = ToWire(report.epoch);
+  out.phase = static_cast<int32_t>(report.phase);
+  out.schema_version = Signed(report.schema_version);
+  out.proposed_split = report.proposed_split;
+  out.failure = report.failure;
+  return out;
+}
+
+ReplicaReport FromWire(const wire::ReplicaReport& report) {
+  return {.region = RegionId(report.region),
+          .epoch = Epoch(report.epoch),
+          .phase = static_cast<ReplicaPhase>(report.phase),
+          .schema_version = Unsigned(report.schema_version),
+          .proposed_split = report.proposed_split,
+          .failure = report.failure};
+}
+
+wire::ReplicaDetail ToWire(const ReplicaDetail& detail) {
+  wire::ReplicaDetail out;
+  out.report = ToWire(detail.report);
+  out.table = ToWire(detail.table);
+  out.start = detail.range.start;
+  out.stop = detail.range.stop;
+  out.bytes = Signed(detail.bytes);
+  out.untrimmed = detail.untrimmed;
+  out.verdict = detail.verdict;
+  out.split_row = detail.split_row;
+  return out;
+}
+
+ReplicaDetail FromWire(const wire::ReplicaDetail& detail) {
+  return {.report = FromWire(detail.report),
+          .table = TableId(detail.table),
+          .range = {detail.start, detail.stop},
+          .bytes = Unsigned(detail.bytes),
+          .untrimmed = detail.untrimmed,
+          .verdict = detail.verdict,
+          .split_row = detail.split_row};
+}
+
+wire::FamilySpec ToWire(const FamilySpec& spec) {
+  wire::FamilySpec out;
+  out.name = spec.name;
+  if (spec.versions) out.__set_versions(*spec.versions);
+  if (spec.ttl) out.__set_ttl_ms(spec.ttl->count());
+  return out;
+}
+
+FamilySpec FromWire(const wire::FamilySpec& spec) {
+  FamilySpec out{spec.name};
+  if (spec.__isset.versions) out.versions = spec.versions;
+  if (spec.__isset.ttl_ms) out.ttl = std::chrono::milliseconds(spec.ttl_ms);
+  return out;
+}
+
+wire::TableChange ToWire(const TableChange& change) {
+  wire::TableChange out;
+  out.add_families = ToWire(change.add_families);
+  out.change_families = ToWire(change.change_families);
+  out.drop_families = change.drop_families;
+  const SplitSpec& split = change.split;
+  if (split.policy) out.__set_policy(*split.policy);
+  if (split.max_region_size) out.__set_max_region_size(Signed(*split.max_region_size));
+  if (split.flush_size) out.__set_flush_size(Signed(*split.flush_size));
+  if (split.prefix_length) out.__set_prefix_length(*split.prefix_length);
+  if (split.delimiter) out.__set_delimiter(*split.delimiter);
+  if (change.replicas) out.__set_replicas(*change.replicas);
+  if (change.enabled) out.__set_enabled(*change.enabled);
+  return out;
+}
+
+TableChange FromWire(const wire::TableChange& change) {
+  TableChange out{.add_families = FromWire(change.add_families),
+                  .change_families = FromWire(change.change_families),
+                  .drop_families = change.drop_families};
+  if (change.__isset.policy) out.split.policy = change.policy;
+  if (change.__isset.max_region_size) out.split.max_region_size = change.max_region_size;
+  if (change.__isset.flush_size) out.split.flush_size = change.flush_size;
+  if (change.__isset.prefix_length) out.split.prefix_length = change.prefix_length;
+  if (change.__isset.delimiter) out.split.delimiter = change.delimiter;
+  if (change.__isset.replicas) out.replicas = change.replicas;
+  if (change.__isset.enabled) out.enabled = change.enabled;
+  return out;
+}
+
+wire::MapReply AnswerMapQuery(const ClusterMap& map, const wire::MapQuery& query) {
+  wire::MapReply reply;
+  reply.excerpt =
+      ToWire(map.Excerpt(query.table, {query.row, query.reverse}, std::max(query.max_regions, 0)));
+  return reply;
+}
+
+std::string EncodeStored(const apache::thrift::TBase& record) {
+  const auto buffer = std::make_shared<TMemoryBuffer>();
+  TCompactProtocolT<TMemoryBuffer> protocol(buffer);
+  record.write(&protocol);
+  return kStoredFormat + buffer->getBufferAsString();
+}
+
+Status DecodeStored(std::string_view bytes, std::string_view what, apache::thrift::TBase& record) {
+  if (bytes.empty()) return Corruption("{} is empty", what);
+  if (bytes[0] != kStoredFormat) {
+    return NewerFormat(what, static_cast<uint8_t>(bytes[0]), kStoredFormat);
+  }
+  bytes.remove_prefix(1);
+  try {
+    const auto size = static_cast<int32_t>(bytes.size());
+    const auto buffer = std::make_shared<TMemoryBuffer>(size);
+    buffer->write(reinterpret_cast<const uint8_t*>(bytes.data()), size);
+    TCompactProtocolT<TMemoryBuffer> protocol(buffer, size, size);
+    record.read(&protocol);
+  } catch (const apache::thrift::TException& error) {
+    return Corruption("{} is damaged: {}", what, error.what());
+  }
+  return {};
+}
+
+}  // namespace regiondb

@@ -1,0 +1,83 @@
+// Between the project's own types and Thrift's.
+#pragma once
+
+#include <thrift/TBase.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/cluster_map.h"
+#include "common/ids.h"
+#include "common/replica_report.h"
+#include "regiondb/schema.h"
+#include "regiondb/status.h"
+#include "wire/cluster_types.h"
+#include "wire/directory_types.h"
+#include "wire/master_types.h"
+#include "wire/region_types.h"
+
+namespace regiondb {
+
+template <typename Tag>
+int64_t ToWire(Id<Tag> id) {
+  return static_cast<int64_t>(id.value());
+}
+
+wire::Status ToWire(const Status& status);
+wire::Family ToWire(const Family& family);
+wire::Schema ToWire(const Schema& schema);
+wire::Table ToWire(const TableRecord& table);
+wire::SplitIntent ToWire(const SplitIntent& split);
+wire::Region ToWire(const RegionRecord& region);
+wire::Server ToWire(const ServerRecord& server);
+wire::Master ToWire(const MasterRecord& master);
+wire::MapChange ToWire(const MapChange& change);
+wire::ReplicaReport ToWire(const ReplicaReport& report);
+wire::ReplicaDetail ToWire(const ReplicaDetail& detail);
+wire::FamilySpec ToWire(const FamilySpec& spec);
+wire::TableChange ToWire(const TableChange& change);
+
+Status FromWire(const wire::Status& status);
+Family FromWire(const wire::Family& family);
+Schema FromWire(const wire::Schema& schema);
+TableRecord FromWire(const wire::Table& table);
+SplitIntent FromWire(const wire::SplitIntent& split);
+RegionRecord FromWire(const wire::Region& region);
+ServerRecord FromWire(const wire::Server& server);
+MasterRecord FromWire(const wire::Master& master);
+MapChange FromWire(const wire::MapChange& change);
+ReplicaReport FromWire(const wire::ReplicaReport& report);
+ReplicaDetail FromWire(const wire::ReplicaDetail& detail);
+FamilySpec FromWire(const wire::FamilySpec& spec);
+TableChange FromWire(const wire::TableChange& change);
+
+template <typename T>
+auto ToWire(const std::vector<T>& items) {
+  std::vector<decltype(ToWire(items.front()))> out;
+  out.reserve(items.size());
+  for (const T& item : items) out.push_back(ToWire(item));
+  return out;
+}
+
+template <typename T>
+auto FromWire(const std::vector<T>& items) {
+  std::vector<decltype(FromWire(items.front()))> out;
+  out.reserve(items.size());
+  for (const T& item : items) out.push_back(FromWire(item));
+  return out;
+}
+
+template <typename IdType>
+std::vector<IdType> IdsFromWire(const std::vector<int64_t>& ids) {
+  return {ids.begin(), ids.end()};
+}
+
+// The Directory service's answer, the same on masters and region servers.
+wire::MapReply AnswerMapQuery(const ClusterMap& map, const wire::MapQuery& query);
+
+// A struct as it is stored: a format byte, then Thrift's compact encoding.
+std::string EncodeStored(const apache::thrift::TBase& record);
+Status DecodeStored(std::string_view bytes, std::string_view what, apache::thrift::TBase& record);
+
+}  // namespace regiondb

@@ -1,0 +1,174 @@
+#include "common/schema_rules.h"
+
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/size_limits.h"
+#include "common/split_policy.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb {
+namespace {
+
+constexpr size_t kMaxNameSize = 127;
+constexpr size_t kMaxFamilies = 256;
+constexpr uint64_t kMinSize = 4 * kKiB;
+constexpr uint64_t kMaxFlushSize = 512 * kMiB;
+
+bool IsName(std::string_view name, std::string_view punctuation) {
+  const auto allowed = [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           punctuation.find(c) != std::string_view::npos;
+  };
+  return !name.empty() && name.size() <= kMaxNameSize && name[0] != '-' && name[0] != '.' &&
+         std::ranges::all_of(name, allowed);
+}
+
+Status CheckFamily(const Family& family) {
+  const std::string& name = family.name;
+  if (name.empty() || name.size() > kMaxNameSize || name[0] == '.' || Escape(name) != name ||
+      name.find_first_of(":/") != std::string::npos) {
+    return InvalidArgument(
+        "bad family name {}: use 1 to {} bytes of text with no leading '.', and no ':', '/', "
+        "backslash or control character",
+        Quote(name), kMaxNameSize);
+  }
+  if (family.versions < 1) {
+    return InvalidArgument("family {} must keep at least 1 version", Quote(name));
+  }
+  if (family.ttl < kForever) return InvalidArgument("family {} has a negative TTL", Quote(name));
+  return {};
+}
+
+Status CheckSplitSettings(const SplitSettings& split) {
+  if (split.max_region_size < kMinSize) {
+    return InvalidArgument("the max region size must be at least {}", FormatSize(kMinSize));
+  }
+  if (split.flush_size < kMinSize || split.flush_size > kMaxFlushSize) {
+    return InvalidArgument("the flush size must be from {} to {}", FormatSize(kMinSize),
+                           FormatSize(kMaxFlushSize));
+  }
+  if (split.prefix_length < 0) return InvalidArgument("the prefix length cannot be negative");
+  if (split.delimiter.size() > kMaxNameSize) {
+    return InvalidArgument("the delimiter may have at most {} bytes", kMaxNameSize);
+  }
+  ASSIGN_OR_RETURN(const SplitPolicy* policy, FindSplitPolicy(split.policy));
+  return policy->check(split);
+}
+
+Status CheckSchema(const Schema& schema) {
+  if (schema.families.empty() || schema.families.size() > kMaxFamilies) {
+    return InvalidArgument("a table must have 1 to {} column families", kMaxFamilies);
+  }
+  for (const Family& family : schema.families) RETURN_IF_ERROR(CheckFamily(family));
+  if (schema.replicas != 1) {
+    return InvalidArgument("{} replicas were asked for, and this version keeps exactly 1",
+                           schema.replicas);
+  }
+  return CheckSplitSettings(schema.split);
+}
+
+void Update(Family& family, const FamilySpec& spec) {
+  family.versions = spec.versions.value_or(family.versions);
+  family.ttl = spec.ttl.value_or(family.ttl);
+}
+
+Status ChangeFamilies(Schema& schema, const TableChange& change) {
+  for (const std::string& name : change.drop_families) {
+    if (schema.FindFamily(name) == nullptr) return NoSuchFamily(schema, name);
+    std::erase_if(schema.families, [&](const Family& family) { return family.name == name; });
+  }
+  for (const FamilySpec& spec : change.change_families) {
+    if (!spec.name.empty() && schema.FindFamily(spec.name) == nullptr) {
+      return NoSuchFamily(schema, spec.name);
+    }
+    for (Family& family : schema.families) {
+      if (spec.name.empty() || spec.name == family.name) Update(family, spec);
+    }
+  }
+  for (const FamilySpec& spec : change.add_families) {
+    if (schema.families.size() > kMaxFamilies) break;  // CheckSchema refuses it.
+    if (schema.FindFamily(spec.name) != nullptr) {
+      return InvalidArgument("table '{}' would have family {} twice", schema.name,
+                             Quote(spec.name));
+    }
+    schema.families.push_back({.name = spec.name, .id = schema.version});
+    Update(schema.families.back(), spec);
+  }
+  std::ranges::sort(schema.families, {}, &Family::name);
+  return {};
+}
+
+}  // namespace
+
+const Family* Schema::FindFamily(std::string_view family) const {
+  const auto found = std::ranges::find(families, family, &Family::name);
+  return found == families.end() ? nullptr : &*found;
+}
+
+Result<std::string> CanonicalTableName(std::string_view name) {
+  const size_t colon = name.find(':');
+  const bool plain = colon == std::string_view::npos;
+  const std::string_view space = plain ? "default" : name.substr(0, colon);
+  const std::string_view table = plain ? name : name.substr(colon + 1);
+  if (!IsName(space, "_") || !IsName(table, "_-.")) {
+    return InvalidArgument(
+        "bad table name {}: write TABLE or NAMESPACE:TABLE, each 1 to {} ASCII letters, digits "
+        "or '_'; after its first character, TABLE may also hold '-' and '.'",
+        Quote(name), kMaxNameSize);
+  }
+  return std::string(space == "default" ? table : name);
+}
+
+Result<Schema> ApplyChange(Schema schema, const TableChange& change) {
+  ++schema.version;
+  RETURN_IF_ERROR(ChangeFamilies(schema, change));
+  SplitSettings& split = schema.split;
+  split.policy = change.split.policy.value_or(split.policy);
+  split.max_region_size = change.split.max_region_size.value_or(split.max_region_size);
+  split.flush_size = change.split.flush_size.value_or(split.flush_size);
+  split.prefix_length = change.split.prefix_length.value_or(split.prefix_length);
+  split.delimiter = change.split.delimiter.value_or(split.delimiter);
+  schema.replicas = change.replicas.value_or(schema.replicas);
+  schema.enabled = change.enabled.value_or(schema.enabled);
+  RETURN_IF_ERROR(CheckSchema(schema));
+  return schema;
+}
+
+TableChange AsChange(const TableSpec& spec) {
+  TableChange change{.add_families = spec.families, .split = spec.split, .replicas = spec.replicas};
+  if (change.add_families.empty()) change.add_families.push_back({"f"});
+  return change;
+}
+
+Result<std::vector<std::string>> SortSplitKeys(std::vector<std::string> keys) {
+  std::ranges::sort(keys);
+  for (const std::string& key : keys) {
+    if (key.empty()) {
+      return InvalidArgument("a split key is empty; the first region starts there already");
+    }
+    RETURN_IF_ERROR(Limits().CheckRowKey(key).WithContext("bad split key"));
+  }
+  if (const auto twice = std::ranges::adjacent_find(keys); twice != keys.end()) {
+    return InvalidArgument("split key {} is given twice", Quote(*twice));
+  }
+  return keys;
+}
+
+Status NoSuchTable(std::string_view table) { return NotFound("there is no table '{}'", table); }
+
+Status NoSuchFamily(const Schema& schema, std::string_view family) {
+  std::vector<std::string> names;
+  for (const Family& known : schema.families) names.push_back(known.name);
+  return InvalidArgument("table '{}' has no column family {}; it has: {}", schema.name,
+                         Quote(family), Join(names, ", "));
+}
+
+Status CheckEnabled(const Schema& schema) {
+  if (schema.enabled) return {};
+  return TableDisabled("table '{}' is disabled; enable it first", schema.name);
+}
+
+}  // namespace regiondb

@@ -1,0 +1,15 @@
+// Never splits by itself. A split by hand still works.
+#include "common/split_policy.h"
+
+namespace regiondb::split_policies {
+
+SplitPolicy disabled() {
+  return {
+      .name = "disabled",
+      .threshold = [](const SplitSettings&, uint64_t) -> SplitThreshold {
+        return {std::nullopt, "automatic splits are disabled"};
+      },
+  };
+}
+
+}  // namespace regiondb::split_policies

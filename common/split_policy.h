@@ -1,0 +1,60 @@
+// When a region splits, and where. Everything here is pure.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "regiondb/schema.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+// The size past which a region splits.
+struct SplitThreshold {
+  std::optional<uint64_t> bytes;  // None: never.
+  std::string reason;             // How it came about, for `explain`.
+};
+
+// To add a policy, add split_policies/NAME.cc defining `SplitPolicy NAME()` in the namespace
+// regiondb::split_policies. The build finds it.
+struct SplitPolicy {
+  std::string_view name;
+  // `regions` counts the table's regions that the same server leads, this one included.
+  SplitThreshold (*threshold)(const SplitSettings& settings, uint64_t regions);
+  // The boundary to use instead of `row`: a prefix of it.
+  std::string_view (*boundary)(const SplitSettings& settings, std::string_view row) =
+      [](const SplitSettings&, std::string_view row) { return row; };
+  Status (*check)(const SplitSettings& settings) = [](const SplitSettings&) { return Status(); };
+};
+
+std::vector<std::string> SplitPolicyNames();
+Result<const SplitPolicy*> FindSplitPolicy(std::string_view name);
+
+// Thresholds that several policies share.
+SplitThreshold ConstantThreshold(const SplitSettings& settings, uint64_t regions);
+SplitThreshold IncreasingThreshold(const SplitSettings& settings, uint64_t regions);
+
+// A region's live rows, measured by reading them.
+struct RegionSurvey {
+  struct Sample {
+    std::string row;
+    uint64_t bytes_before = 0;
+  };
+  uint64_t bytes = 0;
+  uint64_t rows = 0;
+  std::vector<Sample> samples;  // In order and spread by size; the first and last rows are in.
+};
+
+struct SplitVerdict {
+  std::string row;  // Where to split. Empty: do not.
+  std::string reason;
+};
+
+// The boundary nearest to the middle that leaves rows on both sides. Rows are never cut.
+SplitVerdict ChooseSplitRow(const SplitPolicy& policy, const SplitSettings& settings,
+                            const RegionSurvey& survey);
+
+}  // namespace regiondb

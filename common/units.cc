@@ -1,0 +1,100 @@
+#include "common/units.h"
+
+#include <strings.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <span>
+
+#include "common/errors.h"
+#include "common/text.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb {
+namespace {
+
+struct Unit {
+  const char* name;
+  uint64_t factor;
+};
+
+constexpr auto kSizeUnits = std::to_array<Unit>({{"TiB", 1024 * kGiB},
+                                                 {"GiB", kGiB},
+                                                 {"MiB", kMiB},
+                                                 {"KiB", kKiB},
+                                                 {"B", 1},
+                                                 {"TB", 1'000'000'000'000},
+                                                 {"GB", 1'000'000'000},
+                                                 {"MB", 1'000'000},
+                                                 {"KB", 1000},
+                                                 {"", 1}});
+constexpr auto kTimeUnits = std::to_array<Unit>(
+    {{"d", 86'400'000}, {"h", 3'600'000}, {"m", 60'000}, {"s", 1000}, {"ms", 1}, {"min", 60'000}});
+
+std::optional<uint64_t> ParseQuantity(std::string_view text, std::span<const Unit> units,
+                                      double max) {
+  text = Trim(text);
+  if (text == "0") return 0;
+  const char* end = text.data() + text.size();
+  double number = 0;
+  const auto parsed = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+  if (parsed.ec != std::errc()) return std::nullopt;
+  const std::string name(Trim({parsed.ptr, end}));
+  for (const Unit& unit : units) {
+    if (strcasecmp(name.c_str(), unit.name) != 0) continue;
+    const double amount = number * static_cast<double>(unit.factor);
+    // A fraction that rounds to 0 would read as "forever" or "off".
+    if (number == 0 || (amount >= 1 && amount <= max)) return std::llround(amount);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<int64_t> ParseInteger(std::string_view text, int64_t min, int64_t max) {
+  const char* end = text.data() + text.size();
+  int64_t number = 0;
+  const auto parsed = std::from_chars(text.data(), end, number);
+  if (parsed.ec == std::errc::invalid_argument || parsed.ptr != end) {
+    return InvalidArgument("{} is not a whole number", Quote(text));
+  }
+  if (parsed.ec != std::errc() || number < min || number > max) {
+    return InvalidArgument("{} is not from {} to {}", Quote(text), min, max);
+  }
+  return number;
+}
+
+Result<uint64_t> ParseSize(std::string_view text) {
+  if (const auto bytes = ParseQuantity(text, kSizeUnits, 1e18)) return *bytes;
+  return InvalidArgument("{} is not a size such as 4096, 256KiB or 1GB", Quote(text));
+}
+
+Result<std::chrono::milliseconds> ParseDuration(std::string_view text) {
+  constexpr double kThousandYears = 1000 * 366 * 86'400'000.0;
+  if (const auto ms = ParseQuantity(text, kTimeUnits, kThousandYears)) {
+    return std::chrono::milliseconds(*ms);
+  }
+  return InvalidArgument("{} is not a time such as 250ms, 30s, 5m, 2h or 7d", Quote(text));
+}
+
+std::string FormatSize(uint64_t bytes) {
+  for (const Unit& unit : kSizeUnits) {
+    if (bytes < unit.factor) continue;
+    if (bytes % unit.factor == 0) return fmt::format("{}{}", bytes / unit.factor, unit.name);
+    const double amount = static_cast<double>(bytes) / static_cast<double>(unit.factor);
+    return fmt::format("{:.1f}{}", amount, unit.name);
+  }
+  return "0B";
+}
+
+std::string FormatDuration(std::chrono::milliseconds duration) {
+  const auto ms = static_cast<uint64_t>(duration.count());
+  for (const Unit& unit : kTimeUnits) {
+    if (ms > 0 && ms % unit.factor == 0) return fmt::format("{}{}", ms / unit.factor, unit.name);
+  }
+  return "0s";
+}
+
+}  // namespace regiondb

@@ -1,0 +1,34 @@
+// Numbers, sizes and times as people write them.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+inline constexpr uint64_t kKiB = 1024;
+inline constexpr uint64_t kMiB = 1024 * kKiB;
+inline constexpr uint64_t kGiB = 1024 * kMiB;
+
+Result<int64_t> ParseInteger(std::string_view text,
+                             int64_t min = std::numeric_limits<int64_t>::min(),
+                             int64_t max = std::numeric_limits<int64_t>::max());
+
+// "4096", "256KiB", "1.5GB".
+Result<uint64_t> ParseSize(std::string_view text);
+
+// "250ms", "30s", "5m", "2h", "7d". A bare number is refused, unless it is 0.
+Result<std::chrono::milliseconds> ParseDuration(std::string_view text);
+
+// Rounded to one decimal.
+std::string FormatSize(uint64_t bytes);
+
+// Exact, in the largest unit that divides it.
+std::string FormatDuration(std::chrono::milliseconds duration);
+
+}  // namespace regiondb

@@ -1,0 +1,28 @@
+# Generates C++ for one .thrift file and appends the sources to the list named by `out`.
+function(regiondb_generate_thrift out file)
+  cmake_path(GET file STEM name)
+  set(folder ${PROJECT_BINARY_DIR}/generated/wire)
+  set(sources ${ARGN})
+  list(TRANSFORM sources PREPEND ${folder}/)
+  file(GLOB contracts ${PROJECT_SOURCE_DIR}/thrift/*.thrift)
+  add_custom_command(
+      OUTPUT ${sources}
+      COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
+      COMMAND ${THRIFT_COMPILER} --gen cpp:moveable_types,no_skeleton,no_default_operators
+              -out ${folder} ${CMAKE_CURRENT_SOURCE_DIR}/${file}
+      DEPENDS ${file} ${contracts}
+      COMMENT "Generating ${name}")
+  set(${out} ${${out}} ${sources} PARENT_SCOPE)
+endfunction()
+
+regiondb_generate_thrift(generated cluster.thrift cluster_types.cpp)
+regiondb_generate_thrift(generated stored.thrift stored_types.cpp)
+regiondb_generate_thrift(generated greeter.thrift greeter_types.cpp Greeter.cpp)
+regiondb_generate_thrift(generated directory.thrift directory_types.cpp Directory.cpp)
+regiondb_generate_thrift(generated master.thrift master_types.cpp MasterService.cpp)
+regiondb_generate_thrift(generated region.thrift region_types.cpp RegionService.cpp)
+
+add_library(regiondb_thrift STATIC ${generated})
+target_include_directories(regiondb_thrift SYSTEM PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
+target_link_libraries(regiondb_thrift PUBLIC PkgConfig::regiondb_thrift_runtime)

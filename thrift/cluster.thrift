@@ -1,0 +1,96 @@
+// The cluster map and other types that every service shares. ZooKeeper nodes and replicas store
+// some of them, so a field's number and meaning never change. common/cluster_map.h explains them.
+namespace cpp regiondb.wire
+
+struct Status {
+  1: i32 code  // A regiondb::StatusCode; 0 is success.
+  2: string message
+}
+
+struct Family {
+  1: string name
+  2: i64 id
+  3: i32 versions
+  4: i64 ttl_ms  // 0 keeps cells forever.
+}
+
+struct SplitSettings {
+  1: string policy
+  2: i64 max_region_size
+  3: i64 flush_size
+  4: i32 prefix_length
+  5: binary delimiter
+}
+
+struct Schema {
+  1: string name
+  2: i64 version
+  3: bool enabled
+  4: list<Family> families
+  5: SplitSettings split
+  6: i32 replicas
+}
+
+struct Table {
+  1: i64 id
+  2: i32 state  // A regiondb::TableState.
+  3: Schema schema
+  4: i64 replaces
+  5: list<i64> recent_requests
+}
+
+struct SplitIntent {
+  1: binary row
+  2: i64 lower
+  3: i64 upper
+  4: bool pinned
+}
+
+struct Region {
+  1: i64 id
+  2: i64 table
+  3: binary start
+  4: binary stop
+  5: i64 epoch
+  6: i64 primary
+  7: list<i64> in_sync
+  8: list<i64> leaving
+  9: bool pinned
+  10: optional SplitIntent split
+}
+
+struct Server {
+  1: i64 id
+  2: string uuid
+  3: string address
+  4: bool live
+}
+
+struct Master {
+  1: i64 id
+  2: string address
+  3: bool active
+}
+
+struct Members {
+  1: list<Master> masters
+  2: list<Server> servers
+}
+
+// Applied to an empty map, a change is also a snapshot or an excerpt.
+struct MapChange {
+  1: list<Table> tables
+  2: list<Region> regions
+  3: list<i64> removed_tables
+  4: list<i64> removed_regions
+  5: optional Members members
+}
+
+struct ReplicaReport {
+  1: i64 region
+  2: i64 epoch
+  3: i32 phase  // A regiondb::ReplicaPhase.
+  4: i64 schema_version
+  5: binary proposed_split
+  6: string failure
+}

@@ -1,0 +1,20 @@
+// Answers "what is where". The active master answers from the map, region servers from their copy.
+include "cluster.thrift"
+namespace cpp regiondb.wire
+
+struct MapQuery {
+  1: string table     // Empty asks for every table.
+  2: binary row       // Regions from the one that holds this row upwards...
+  3: bool reverse     // ...or from the one just below it downwards; empty is then the table's end.
+  4: i32 max_regions  // Per table.
+}
+
+struct MapReply {
+  1: cluster.Status status
+  2: cluster.MapChange excerpt
+  3: bool from_master
+}
+
+service Directory {
+  MapReply ReadMap(1: MapQuery query)
+}

@@ -1,0 +1,91 @@
+// Rows and operations travel packed; common/packed_cells.h and common/operations.h lay them out.
+include "cluster.thrift"
+include "directory.thrift"
+namespace cpp regiondb.wire
+
+// Names one write call across its retries. A session has one call under way at a time.
+struct WriteId {
+  1: binary session
+  2: i64 call
+  3: i64 first_sent_ms  // By the servers' clock.
+}
+
+struct RegionCall {
+  1: i64 table
+  2: i64 region
+  3: binary operations
+}
+
+// Either gets, which share `selection`, or mutations, which share `write_id`.
+struct BatchRequest {
+  1: list<RegionCall> calls
+  2: i32 wait_ms
+  3: binary selection
+  4: optional WriteId write_id
+}
+
+struct RegionReply {
+  1: cluster.Status status
+  2: binary outcomes  // One per operation, in order. Gets may stop early when the reply is full.
+  3: optional cluster.MapChange routes  // With "wrong region": what the server knows instead.
+}
+
+struct BatchReply {
+  1: list<RegionReply> replies
+}
+
+// What is left of a scan. The server keeps nothing between pages.
+struct ScanCursor {
+  1: binary start
+  2: binary stop
+  3: binary token  // Opaque; set while a wide row is half sent.
+}
+
+struct ScanRequest {
+  1: i64 table
+  2: i64 region
+  3: ScanCursor cursor
+  4: bool reverse
+  5: binary selection
+  6: i64 max_rows
+  7: i64 max_bytes
+  8: bool count_only
+  9: bool pieces  // Go on with a half-sent row even if it has changed.
+  10: i32 wait_ms
+}
+
+struct ScanReply {
+  1: cluster.Status status
+  2: optional cluster.MapChange routes
+  3: binary rows
+  4: i64 whole_rows            // Rows that this page completes.
+  5: optional ScanCursor rest  // Absent at the end of the scan, and only then.
+  6: bool row_changed          // The half-sent row changed; `rest` starts it again.
+}
+
+struct InspectRequest {
+  1: i64 table         // 0 for every table.
+  2: bool split_rows   // Also find each region's middle row, which reads the whole region.
+}
+
+struct ReplicaDetail {
+  1: cluster.ReplicaReport report
+  2: i64 table
+  3: binary start
+  4: binary stop
+  5: i64 bytes
+  6: bool untrimmed
+  7: string verdict   // Why it has or has not split.
+  8: binary split_row
+}
+
+struct InspectReply {
+  1: list<ReplicaDetail> replicas
+  2: cluster.Status writable  // Why the server refuses writes, if it does.
+}
+
+service RegionService extends directory.Directory {
+  BatchReply Batch(1: BatchRequest request)
+  ScanReply Scan(1: ScanRequest request)
+  InspectReply Inspect(1: InspectRequest request)
+}
