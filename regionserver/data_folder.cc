@@ -1,0 +1,65 @@
+#include "regionserver/data_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <xxhash.h>
+
+#include <sstream>
+
+#include "common/errors.h"
+#include "common/ids.h"
+
+namespace regiondb {
+namespace {
+
+constexpr int kFormat = 1;
+
+}  // namespace
+
+Result<DataFolder> DataFolder::Open(const std::string& path) {
+  if (path.empty()) return InvalidArgument("a region server needs a data folder (--data)");
+  RETURN_IF_ERROR(CreateFolderDurably(path));
+  ASSIGN_OR_RETURN(File lock, File::Open(path, O_RDONLY | O_DIRECTORY));
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    return IoError("another process is using the data folder {}", path);
+  }
+  DataFolder folder(std::move(lock));
+  if (PathExists(folder.IdentityPath())) {
+    RETURN_IF_ERROR(folder.ReadIdentity());
+  } else if (PathExists(path + "/wal") || PathExists(path + "/regions")) {
+    return Corruption("{} is missing from a folder that holds data", folder.IdentityPath());
+  } else {
+    folder.uuid_ = NewUuid();
+    folder.wal_salt_ = RandomId();
+  }
+  return folder;
+}
+
+// It has a checksum because a wrong salt would make the whole WAL read as empty.
+std::string DataFolder::Identity() const {
+  const std::string fields = fmt::format("format {}\nuuid {}\ncluster {}\nwal-salt {}\n", kFormat,
+                                         uuid_, cluster_id_, wal_salt_);
+  return fmt::format("{}checksum {:016x}\n", fields, XXH3_64bits(fields.data(), fields.size()));
+}
+
+Status DataFolder::ReadIdentity() {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(IdentityPath()));
+  std::istringstream fields(text);
+  std::string label;
+  int format = 0;
+  fields >> label >> format >> label >> uuid_ >> label >> cluster_id_ >> label >> wal_salt_;
+  if (format > kFormat) return NewerFormat("the data folder " + path(), format, kFormat);
+  return text == Identity() ? Status() : Corruption("{} is damaged", IdentityPath());
+}
+
+Status DataFolder::JoinCluster(const std::string& cluster_id) {
+  if (cluster_id_.empty()) {
+    cluster_id_ = cluster_id;
+    return WriteFileDurably(IdentityPath(), Identity());
+  }
+  if (cluster_id_ == cluster_id) return {};
+  return Incompatible("the data folder {} belongs to cluster {}, and ZooKeeper holds cluster {}",
+                      path(), cluster_id_, cluster_id);
+}
+
+}  // namespace regiondb

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/files.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+// A region server's folder, locked against other processes while this lives. Its UUID, not any
+// address, is the server's identity.
+class DataFolder {
+ public:
+  // Creates it if it is missing or empty.
+  static Result<DataFolder> Open(const std::string& path);
+
+  // The first call ties the folder to the cluster for good; any other cluster is refused.
+  Status JoinCluster(const std::string& cluster_id);
+
+  const std::string& uuid() const { return uuid_; }
+  uint64_t wal_salt() const { return wal_salt_; }
+  const std::string& path() const { return lock_.path(); }
+
+ private:
+  explicit DataFolder(File lock) : lock_(std::move(lock)) {}
+
+  std::string IdentityPath() const { return path() + "/IDENTITY"; }
+  Status ReadIdentity();
+  std::string Identity() const;
+
+  File lock_;
+  std::string uuid_;
+  uint64_t wal_salt_ = 0;
+  std::string cluster_id_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,114 @@
+#include "regionserver/master_link.h"
+
+#include <utility>
+
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "wire/MasterService.h"
+
+namespace regiondb {
+namespace {
+
+constexpr Millis kCallTimeout{3000};
+
+}  // namespace
+
+Result<std::unique_ptr<MasterLink>> MasterLink::Join(const Settings::ZooKeeper& settings) {
+  std::unique_ptr<MasterLink> link(new MasterLink);
+  ASSIGN_OR_RETURN(link->registry_,
+                   Registry::Join(settings, [&worker = link->registrar_] { worker.Wake(); }));
+  link->cluster_id_ = link->registry_->cluster_id();
+  return link;
+}
+
+Status MasterLink::Start(const ServerRecord& self, MapCopy& map, std::function<void()> on_change) {
+  self_ = self;
+  RETURN_IF_ERROR(StayRegistered());
+  registrar_.Start("registrar", Millis(1000), [this, log = FailureLog("registering")]() mutable {
+    log.Note(StayRegistered());
+  });
+  watcher_.Start("map-watcher", Millis(50),
+                 [this, &map, on_change = std::move(on_change),
+                  log = FailureLog("following the master")]() mutable {
+                   const Status watched = WatchOnce(map, on_change);
+                   log.Note(watched);
+                   if (watched.ok()) watcher_.Wake();
+                 });
+  return {};
+}
+
+void MasterLink::Stop() {
+  registrar_.Stop();
+  watcher_.Stop();
+}
+
+Status MasterLink::StayRegistered() {
+  RETURN_IF_ERROR(registry_->Reconnect());
+  RETURN_IF_ERROR(registry_->RegisterServer(self_));
+  ASSIGN_OR_RETURN(const std::optional<MasterRecord> master, registry_->ReadActiveMaster());
+  const std::lock_guard lock(mutex_);
+  if (master && master->address != master_address_) {
+    master_address_ = master->address;
+    watcher_.Wake();
+  }
+  return {};
+}
+
+template <typename Function>
+Status MasterLink::Call(Line& line, Function&& call) {
+  if (const std::lock_guard lock(mutex_); line.address != master_address_) {
+    line = {master_address_};
+  }
+  if (line.address.empty()) return Unavailable("no master is active");
+  if (line.connection == nullptr || line.connection->Dropped()) {
+    line.connection = nullptr;
+    ASSIGN_OR_RETURN(line.connection, Connection::Open({line.address}, cluster_id_, kCallTimeout));
+  }
+  Status status = line.connection->Call<wire::MasterServiceClient>(kCallTimeout, call);
+  if (!status.ok()) line.connection = nullptr;
+  return status;
+}
+
+Status MasterLink::WatchOnce(MapCopy& map, const std::function<void()>& on_change) {
+  wire::MapVersion known;
+  known.term = term_;
+  known.number = map_version_;
+  wire::WatchReply reply;
+  RETURN_IF_ERROR(
+      Call(watch_line_, [&](auto& master) { master.WatchMap(reply, ToWire(self_.id), known); }));
+  RETURN_IF_ERROR(FromWire(reply.status));
+  if (reply.version.term < term_) return Unavailable("the master has been replaced");
+  term_ = reply.version.term;
+  map_version_ = reply.version.number;
+  if (reply.changes.empty()) return {};
+  map.Apply(FromWire(reply.changes), reply.from_empty);
+  on_change();
+  return {};
+}
+
+Status MasterLink::Report(const Reports& reports) {
+  wire::ServerReport report;
+  report.server = ToWire(self_.id);
+  report.id = static_cast<int64_t>(RandomId());
+  // Until this one is confirmed, what the master holds is unknown.
+  report.base = std::exchange(report_id_, 0);
+  const Reports before = std::exchange(reported_, {});
+  for (const auto& [region, replica] : reports) {
+    const auto known = before.find(region);
+    if (known == before.end() || known->second != replica)
+      report.replicas.push_back(ToWire(replica));
+  }
+  for (const auto& [region, replica] : before) {
+    if (!reports.contains(region)) report.forgotten.push_back(ToWire(region));
+  }
+  wire::Status reply;
+  RETURN_IF_ERROR(Call(report_line_, [&](auto& master) { master.Report(reply, report); }));
+  // A new master has nothing to add the difference to.
+  if (report.base != 0 && FromWire(reply).code() == StatusCode::kNotFound) return Report(reports);
+  RETURN_IF_ERROR(FromWire(reply));
+  report_id_ = report.id;
+  reported_ = reports;
+  return {};
+}
+
+}  // namespace regiondb

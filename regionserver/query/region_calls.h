@@ -1,0 +1,36 @@
+// The requests that one region serves. Each is refused whole, with kWrongRegion, if it reaches
+// outside the region's range. An operation that is merely invalid is refused alone, in its outcome.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/operations.h"
+#include "regionserver/query/scan_page.h"
+#include "regionserver/replica.h"
+
+namespace regiondb {
+
+struct RegionCall {
+  Replica& replica;
+  TableId table;
+  Deadline deadline;  // For waiting at the gate.
+};
+
+// Appends one outcome per get, but stops once it has appended `max_bytes`.
+Status ServeGets(const RegionCall& call, std::span<const Operation> gets,
+                 std::string_view selection, const Limits& limits, uint64_t max_bytes,
+                 std::string& outcomes);
+
+// Logs the mutations as one entry, and appends one outcome each. The caller awaits the receipt
+// before it answers, which lets a batch over many regions share one sync.
+Result<Replica::Receipt> StartMutations(const RegionCall& call,
+                                        std::span<const Operation> mutations, const WriteId& id,
+                                        const Limits& limits, std::string& outcomes);
+
+Result<Page> ServePage(const RegionCall& call, const PageRequest& request,
+                       std::string_view selection);
+
+}  // namespace regiondb

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/cluster_map.h"
+#include "regionserver/replication/replica_log.h"
+#include "regionserver/storage/retention.h"
+
+namespace regiondb {
+
+// What a replica knows about itself. It changes only through log entries, and is stored with the
+// rows, so a replica needs no map to be understood.
+struct ReplicaState {
+  struct Seal {
+    SplitIntent split;
+    LogPosition position;  // The daughters' logs go on from here.
+  };
+
+  RegionId region;
+  TableId table;
+  KeyRange range;
+  CellRules rules;
+  std::optional<Seal> seal;
+
+  // A daughter starts as a checkpoint of its sealed parent, and works out its own state from the
+  // parent's. Nothing if `id` is not a daughter of this region.
+  std::optional<ReplicaState> Daughter(RegionId id) const;
+
+  std::string Encode() const;
+  static Result<ReplicaState> Decode(std::string_view bytes);
+};
+
+// The value of keys::kApplied, which every batch updates.
+std::string EncodeApplied(LogPosition position);
+Result<LogPosition> DecodeApplied(std::string_view bytes);
+
+}  // namespace regiondb

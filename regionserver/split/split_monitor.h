@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "common/process/worker.h"
+#include "common/split_policy.h"
+#include "regionserver/replica_set.h"
+
+namespace regiondb {
+
+// Puts each region to its table's split policy. `explain` asks here too, so what it says is what
+// the server does. Thread-safe.
+class SplitMonitor {
+ public:
+  // `on_proposal` runs on the monitor's thread when Proposal has something new to say.
+  SplitMonitor(ReplicaSet& replicas, std::function<void()> on_proposal);
+
+  void Wake() { worker_.Wake(); }
+
+  // The row at which the policy of this schema version wants the region split, or "".
+  std::string Proposal(RegionId region, uint64_t schema_version) const;
+
+  // Fills in `bytes` and `verdict`. With `find_middle`, also `split_row`, whatever the size.
+  void Explain(const Replica& replica, const std::map<TableId, uint64_t>& regions_led,
+               bool find_middle, ReplicaDetail& detail);
+
+  std::map<TableId, uint64_t> CountRegionsLed() const;
+
+ private:
+  struct Measurement {
+    RegionSurvey survey;
+    uint64_t written = 0;  // The replica's row_bytes_written when it began.
+    Clock::time_point repeat_after;
+  };
+  struct Assessment {
+    uint64_t bytes = 0;
+    SplitVerdict verdict;
+    bool provisional = false;  // It rests on a survey that is out of date.
+  };
+  // What an assessment depends on.
+  struct Inputs {
+    uint64_t written = 0;
+    uint64_t schema_version = 0;
+    uint64_t regions_led = 0;
+    bool operator==(const Inputs&) const = default;
+  };
+  struct Notes {
+    std::shared_ptr<const Measurement> measurement;
+    Inputs inputs;
+    Assessment assessment;
+  };
+
+  void RunOnce();
+  Result<Assessment> Assess(const Replica& replica, const Replica::Facts& facts,
+                            uint64_t regions_led);
+  Result<std::shared_ptr<const Measurement>> Measure(const Replica& replica,
+                                                     const Replica::Facts& facts);
+  Result<SplitVerdict> FindMiddle(const Replica& replica, const Replica::Facts& facts);
+  std::shared_ptr<const Measurement> LastMeasurement(RegionId region) const;
+
+  ReplicaSet& replicas_;
+  const std::function<void()> on_proposal_;
+
+  mutable std::mutex mutex_;
+  std::map<RegionId, Notes> notes_;
+
+  Worker worker_;
+};
+
+}  // namespace regiondb

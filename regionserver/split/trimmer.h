@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+
+#include "common/process/daemon.h"
+#include "common/process/worker.h"
+#include "regionserver/replica_set.h"
+
+namespace regiondb {
+
+// Rebuilds daughters, one at a time, so that each stops holding its sister's rows. Thread-safe.
+class Trimmer {
+ public:
+  Trimmer(ReplicaSet& replicas, const DaemonOptions& options);
+
+  void Wake() { worker_.Wake(); }
+
+ private:
+  void RunOnce();
+
+  ReplicaSet& replicas_;
+  const DaemonOptions& options_;
+
+  // When to look at a region next: never once it is trimmed, and after a rest if that failed.
+  std::map<RegionId, Deadline> next_try_;
+  Worker worker_;
+};
+
+}  // namespace regiondb

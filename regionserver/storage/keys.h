@@ -1,0 +1,44 @@
+// LevelDB keys. Their byte order is the order of rows, and of cells within a row.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/packed_cells.h"
+#include "regiondb/key_range.h"
+
+namespace regiondb::keys {
+
+// The first byte says what a key is. 0x20 and 0x30 are kept for local indexes and outboxes.
+// A replica's own records come last: every flush holds some, and there they do not make the files
+// of an ascending load overlap.
+inline constexpr char kRowTag = 0x10;
+inline constexpr char kOwnTag = 0x40;
+
+inline constexpr std::string_view kApplied = "@applied";
+inline constexpr std::string_view kState = "@state";
+inline constexpr std::string_view kRetryPrefix = "@retry/";
+static_assert(kApplied[0] == kOwnTag);
+
+// A row's first key. Its chunks' keys are this followed by a position.
+std::string Head(std::string_view row);
+
+// The first key past all of the row's.
+std::string PastRow(std::string_view row);
+
+// The keys of the rows in `rows`. Neither bound is open.
+KeyRange OfRows(const KeyRange& rows);
+
+// Sets `row` from a head or chunk key. False if the key is neither.
+bool ParseRow(std::string_view key, std::string& row);
+
+// A position is a cell's place in its row.
+std::string Position(const CellView& cell);
+KeyRange PositionsOfFamily(std::string_view family);
+KeyRange PositionsOfColumn(std::string_view family, std::string_view qualifier);
+std::string_view ColumnStart(std::string_view position);
+
+// Above every cell's position, since a family's name is UTF-8.
+inline constexpr std::string_view kLastPosition = "\xFF";
+
+}  // namespace regiondb::keys

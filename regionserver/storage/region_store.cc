@@ -1,0 +1,184 @@
+#include "regionserver/storage/region_store.h"
+
+#include <leveldb/db.h>
+#include <leveldb/write_batch.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "common/errors.h"
+#include "common/files.h"
+#include "regionserver/storage/changes.h"
+#include "regionserver/storage/keys.h"
+#include "regionserver/storage/store_env.h"
+
+namespace regiondb {
+namespace {
+
+constexpr uint64_t kMemtableBytesPerKey = 40;
+
+Status FromLevelDb(const leveldb::Status& status) {
+  if (status.ok()) return {};
+  return {status.IsCorruption() ? StatusCode::kCorruption : StatusCode::kIoError,
+          "LevelDB: " + status.ToString()};
+}
+
+leveldb::Slice ToSlice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+leveldb::ReadOptions Verified(RegionStore::Caching caching) {
+  leveldb::ReadOptions options;
+  options.verify_checksums = true;
+  options.fill_cache = caching == RegionStore::Caching::kCache;
+  return options;
+}
+
+bool IsTable(const std::string& name) { return name.ends_with(".ldb"); }
+
+bool HasRows(std::string_view changes) {
+  bool found = false;
+  ForEachChange(changes, [&](const Change& change) { found |= change.key[0] != keys::kOwnTag; });
+  return found;
+}
+
+}  // namespace
+
+void Cursor::SeekBefore(std::string_view key) {
+  Seek(key);
+  if (valid()) {
+    Previous();
+  } else {
+    iterator_->SeekToLast();
+  }
+}
+
+Status Cursor::status() const { return FromLevelDb(iterator_->status()); }
+
+RegionStore::RegionStore(StoreResources& resources, std::string folder)
+    : resources_(resources),
+      folder_(std::move(folder)),
+      env_(std::make_unique<StoreEnv>(resources)) {}
+
+RegionStore::~RegionStore() = default;
+
+Result<std::shared_ptr<RegionStore>> RegionStore::Open(StoreResources& resources,
+                                                       std::string folder) {
+  std::shared_ptr<RegionStore> store(new RegionStore(resources, std::move(folder)));
+  if (PathExists(store->folder_ + "/CURRENT")) {
+    RETURN_IF_ERROR(store->OpenDatabase());
+  } else if (PathExists(store->folder_)) {
+    // LevelDB would start afresh here, and delete the tables as leftovers.
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(store->folder_));
+    if (std::ranges::any_of(names, IsTable)) {
+      return Corruption("{}/CURRENT is missing", store->folder_);
+    }
+  }
+  return store;
+}
+
+Status RegionStore::OpenDatabase() {
+  leveldb::Options options = resources_.Options(*env_);
+  options.create_if_missing = !PathExists(folder_ + "/CURRENT");
+  if (options.create_if_missing) RETURN_IF_ERROR(CreateFolderDurably(folder_));
+  leveldb::DB* db = nullptr;
+  RETURN_IF_ERROR(FromLevelDb(leveldb::DB::Open(options, folder_, &db)).WithContext(folder_));
+  owned_db_.reset(db);
+  db_ = db;
+  const std::string earlier = std::exchange(put_off_, {});
+  return Write({{earlier}}).status();
+}
+
+Result<std::optional<std::string>> RegionStore::Get(std::string_view key) const {
+  leveldb::DB* db = db_;
+  std::optional<std::string> value;
+  if (db == nullptr) return value;
+  const leveldb::Status status = db->Get(Verified(Caching::kCache), ToSlice(key), &value.emplace());
+  if (status.IsNotFound()) return std::optional<std::string>();
+  RETURN_IF_ERROR(FromLevelDb(status));
+  return value;
+}
+
+Cursor RegionStore::NewCursor(Caching caching) const {
+  leveldb::DB* db = db_;
+  return Cursor(db == nullptr ? leveldb::NewEmptyIterator() : db->NewIterator(Verified(caching)));
+}
+
+uint64_t RegionStore::DiskSize(const KeyRange& keys) const {
+  uint64_t size = 0;
+  const leveldb::Range range(keys.start, keys.stop);
+  if (leveldb::DB* db = db_) db->GetApproximateSizes(&range, 1, &size);
+  return size;
+}
+
+Result<RegionStore::Written> RegionStore::Apply(std::span<const std::string_view> lists) {
+  if (db_ == nullptr) {
+    if (std::ranges::none_of(lists, HasRows)) {
+      for (const std::string_view changes : lists) put_off_.append(changes);
+      return Written();
+    }
+    RETURN_IF_ERROR(OpenDatabase());
+  }
+  return Write(lists);
+}
+
+Result<RegionStore::Written> RegionStore::Write(std::span<const std::string_view> lists) {
+  leveldb::WriteBatch batch;
+  Written written;
+  const auto add = [&](const Change& change) {
+    const uint64_t size = change.key.size() + change.value.value_or("").size();
+    written.memory += size + kMemtableBytesPerKey;
+    if (change.key.starts_with(keys::kRowTag)) written.row_bytes += size;
+    if (change.value) {
+      batch.Put(ToSlice(change.key), ToSlice(*change.value));
+    } else {
+      batch.Delete(ToSlice(change.key));
+    }
+  };
+  for (const std::string_view changes : lists) {
+    if (!ForEachChange(changes, add)) return Corruption("a log entry is malformed");
+  }
+  RETURN_IF_ERROR(FromLevelDb(owned_db_->Write({}, &batch)));
+  return written;
+}
+
+Status RegionStore::Rotate() {
+  if (db_ == nullptr) RETURN_IF_ERROR(OpenDatabase());
+  // LevelDB has no call for this. Given no batch, Write waits for the flush under way, reports its
+  // failure, and starts the next (DBImpl::MakeRoomForWrite). A concurrent Write could absorb it.
+  return FromLevelDb(owned_db_->Write({}, nullptr));
+}
+
+Status RegionStore::Flush() {
+  RETURN_IF_ERROR(Rotate());
+  return Rotate();
+}
+
+void RegionStore::AwaitQuiet(Deadline deadline) const { env_->AwaitQuiet(deadline); }
+
+Status RegionStore::Checkpoint(const std::string& folder) const {
+  RETURN_IF_ERROR(CreateFolderDurably(folder));
+  return env_->WithFilesKept([&]() -> Status {
+    // The manifest first, so that every table it names is among those linked. It is copied, not
+    // linked, since LevelDB appends to it.
+    ASSIGN_OR_RETURN(const std::string current, ReadFile(folder_ + "/CURRENT"));
+    const std::string manifest = "/" + current.substr(0, current.find('\n'));
+    ASSIGN_OR_RETURN(const std::string edits, ReadFile(folder_ + manifest));
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder_));
+    for (const std::string& name : names) {
+      const std::string table = fmt::format("{}/{}", folder_, name);
+      if (IsTable(name) && link(table.c_str(), fmt::format("{}/{}", folder, name).c_str()) != 0) {
+        return SystemError("link", table);
+      }
+    }
+    RETURN_IF_ERROR(WriteFileDurably(folder + manifest, edits));
+    return WriteFileDurably(folder + "/CURRENT", current);
+  });
+}
+
+void CloseStore(std::shared_ptr<RegionStore> store) {
+  while (store.use_count() > 1) std::this_thread::sleep_for(Millis(1));
+  store.reset();
+}
+
+}  // namespace regiondb

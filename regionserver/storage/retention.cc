@@ -1,0 +1,61 @@
+#include "regionserver/storage/retention.h"
+
+#include <algorithm>
+
+namespace regiondb {
+namespace {
+
+int64_t ExpiredBefore(const Family& family, int64_t now_ms) {
+  return family.ttl == kForever ? 0 : now_ms - family.ttl.count();
+}
+
+}  // namespace
+
+CellRules CellRules::After(const Schema& next, int64_t now_ms) const {
+  CellRules rules{next};
+  for (const Family& family : next.families) {
+    const Family* before = schema.FindFamily(family.name);
+    if (before == nullptr || before->id != family.id) continue;
+    const PastLimit ending{family.name, next.version, before->versions,
+                           ExpiredBefore(*before, now_ms)};
+    const bool raised =
+        family.versions > ending.versions || ExpiredBefore(family, now_ms) < ending.expired_before;
+    for (const PastLimit& past : past_limits) {
+      const bool superseded = raised && ending.versions <= past.versions &&
+                              ending.expired_before >= past.expired_before;
+      if (past.family == family.name && !superseded) rules.past_limits.push_back(past);
+    }
+    if (raised) rules.past_limits.push_back(ending);
+  }
+  return rules;
+}
+
+void Retention::StartColumn(std::string_view family) {
+  if (family_ == nullptr || family_->name != family) family_ = rules_.schema.FindFamily(family);
+  kept_ = 0;
+  limits_.clear();
+  for (const PastLimit& past : rules_.past_limits) {
+    if (past.family == family) limits_.push_back({&past, 0});
+  }
+}
+
+bool Retention::IsDead(const CellView& cell) const {
+  if (family_ == nullptr || cell.schema_version < family_->id) return true;
+  if (cell.timestamp < ExpiredBefore(*family_, now_ms_)) return true;
+  return std::ranges::any_of(limits_, [&](const Limit& limit) {
+    return limit.Covers(cell) && cell.timestamp < limit.past->expired_before;
+  });
+}
+
+bool Retention::Keeps(const CellView& cell) {
+  if (IsDead(cell) || kept_ == family_->versions) return false;
+  const auto full = [&](const Limit& limit) {
+    return limit.Covers(cell) && limit.kept == limit.past->versions;
+  };
+  if (std::ranges::any_of(limits_, full)) return false;
+  ++kept_;
+  for (Limit& limit : limits_) limit.kept += limit.Covers(cell) ? 1 : 0;
+  return true;
+}
+
+}  // namespace regiondb

@@ -1,0 +1,61 @@
+// Which stored cells still exist. Readers and writers both ask here, so it makes no difference to
+// any answer when a dead cell is physically removed.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/packed_cells.h"
+#include "regiondb/schema.h"
+
+namespace regiondb {
+
+// A family's limits at the moment when one of them was raised. They go on applying to the cells
+// written before then, so that what they had removed never reappears.
+struct PastLimit {
+  std::string family;
+  uint64_t until_version = 0;  // The schema version that raised it.
+  int32_t versions = 0;
+  int64_t expired_before = 0;
+};
+
+struct CellRules {
+  Schema schema;
+  std::vector<PastLimit> past_limits;
+
+  // The rules once `next` takes effect, at `now_ms`.
+  CellRules After(const Schema& next, int64_t now_ms) const;
+};
+
+// Judges the cells of one column after another, at one instant.
+class Retention {
+ public:
+  Retention(const CellRules& rules, int64_t now_ms) : rules_(rules), now_ms_(now_ms) {}
+
+  void StartColumn(std::string_view family);
+
+  // Give it the column's stored cells, newest first.
+  bool Keeps(const CellView& cell);
+
+  // Whether the cell has expired or lost its family. Unlike being surplus, this can be told
+  // without the column's other cells.
+  bool IsDead(const CellView& cell) const;
+
+ private:
+  struct Limit {
+    const PastLimit* past;
+    int32_t kept;
+
+    bool Covers(const CellView& cell) const { return cell.schema_version < past->until_version; }
+  };
+
+  const CellRules& rules_;
+  const int64_t now_ms_;
+  const Family* family_ = nullptr;
+  int32_t kept_ = 0;
+  std::vector<Limit> limits_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory_resource>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "common/operations.h"
+#include "common/packed_cells.h"
+#include "regionserver/storage/changes.h"
+#include "regionserver/storage/region_store.h"
+#include "regionserver/storage/retention.h"
+
+namespace regiondb {
+
+// Works out the LevelDB changes that some steps make to one row. It writes nothing, and of a wide
+// row it reads only the chunks that the steps touch.
+//
+// The caller keeps other writers off the row, and keeps the arguments and the steps' bytes alive.
+class RowEditor {
+ public:
+  // `pending` holds the row's logged changes that `store` may not have yet.
+  RowEditor(std::string_view row, const RegionStore& store, const ChangeMap& pending,
+            const CellRules& rules, int64_t now_ms);
+
+  // The step's family must exist.
+  Status Apply(const Step& step);
+
+  // Appends the changes to `out`. A wide row stores `nonce`, which must differ from write to write.
+  Status Finish(uint64_t nonce, std::string& out);
+
+ private:
+  using Cells = std::pmr::set<CellView, CellOrder>;
+  using Column = std::pair<std::string_view, std::string_view>;
+  struct StoredChunk {
+    std::string position;
+    std::string_view value;  // Until the next NextChunk.
+  };
+
+  Status LoadHead();
+  Status LoadCells(std::string_view packed);
+  Status LoadChunks(const KeyRange& positions);
+  Result<StoredChunk> NextChunk(std::string_view from);
+  Result<bool> HasEveryChunk();
+
+  // Loads a column, drops its dead and surplus cells, and returns how many are left.
+  Result<int32_t*> OpenColumn(const Column& column);
+  Cells::iterator Newest(const Column& column) const;
+  bool In(const Column& column, Cells::iterator cell) const;
+
+  Status Put(const Column& column, const Step& step);
+  Status DeleteFromColumn(const Column& column, const Step& step);
+  Status DeleteColumnsIn(std::optional<std::string_view> family, const Step& step);
+  Status DeleteEverything();
+
+  void DropDeadCells();
+  void WriteChunks(std::string& out);
+  void WriteChunk(std::string_view position, Cells::iterator first, Cells::iterator last,
+                  std::string& out);
+
+  const std::string head_key_;
+  const RegionStore& store_;
+  const ChangeMap& pending_;
+  const CellRules& rules_;
+  const int64_t now_ms_;
+  Retention retention_;
+
+  bool head_loaded_ = false;
+  std::optional<std::string> head_;
+  std::optional<Cursor> cursor_;
+  bool partial_ = false;  // There may be stored cells that are not in `cells_`.
+  bool deleted_ = false;  // Some step was a delete.
+
+  // The stored chunks that were read, by position. Each cell in `cells_` belongs to one of them.
+  std::map<std::string, std::string, std::less<>> chunks_;
+  std::pmr::monotonic_buffer_resource arena_;
+  Cells cells_{&arena_};
+  std::pmr::map<Column, int32_t> open_columns_{&arena_};
+};
+
+}  // namespace regiondb

@@ -1,0 +1,224 @@
+#include "regionserver/storage/store_env.h"
+
+#include <fcntl.h>
+#include <leveldb/cache.h>
+#include <leveldb/filter_policy.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <utility>
+
+#include "common/errors.h"
+#include "common/files.h"
+
+namespace regiondb {
+namespace {
+
+constexpr int kBloomBitsPerKey = 10;
+
+leveldb::Status ToLevelDb(const Status& status) {
+  return status.ok() ? leveldb::Status::OK() : leveldb::Status::IOError(status.message());
+}
+
+int64_t DescriptorsForTables() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur, 1 << 20) / 3);
+}
+
+// Failures reach us as statuses; the rest of LevelDB's log is a line per flush and compaction.
+class SilentLogger : public leveldb::Logger {
+  void Logv(const char* /*format*/, std::va_list /*arguments*/) override {}
+};
+
+class DiscardedFile : public leveldb::WritableFile {
+  leveldb::Status Append(const leveldb::Slice& /*data*/) override { return {}; }
+  leveldb::Status Close() override { return {}; }
+  leveldb::Status Flush() override { return {}; }
+  leveldb::Status Sync() override { return {}; }
+};
+
+// LevelDB flushes a table under construction after every block, which is a system call per 4 KiB.
+// Nothing reads a table before it is synced and closed.
+class TableWriter : public leveldb::WritableFile {
+ public:
+  explicit TableWriter(leveldb::WritableFile* file) : file_(file) {}
+
+  leveldb::Status Append(const leveldb::Slice& data) override { return file_->Append(data); }
+  leveldb::Status Close() override { return file_->Close(); }
+  leveldb::Status Flush() override { return {}; }
+  leveldb::Status Sync() override { return file_->Sync(); }
+
+ private:
+  std::unique_ptr<leveldb::WritableFile> file_;
+};
+
+class TableReader : public leveldb::RandomAccessFile {
+ public:
+  TableReader(File file, std::atomic<int64_t>& spare) : path_(file.path()), spare_(spare) {
+    if (spare_.fetch_sub(1) > 0) {
+      kept_ = std::move(file);
+    } else {
+      ++spare_;
+    }
+  }
+  ~TableReader() override {
+    if (kept_) ++spare_;
+  }
+
+  leveldb::Status Read(uint64_t offset, size_t size, leveldb::Slice* out,
+                       char* scratch) const override {
+    const Result<size_t> read = ReadAt(offset, scratch, size);
+    *out = {scratch, read.ok() ? *read : 0};
+    return ToLevelDb(read.status());
+  }
+
+ private:
+  Result<size_t> ReadAt(uint64_t offset, char* out, size_t size) const {
+    if (kept_) return kept_->ReadAt(offset, out, size);
+    ASSIGN_OR_RETURN(const File file, File::Open(path_, O_RDONLY));
+    return file.ReadAt(offset, out, size);
+  }
+
+  const std::string path_;
+  std::atomic<int64_t>& spare_;
+  std::optional<File> kept_;
+};
+
+}  // namespace
+
+StoreResources::StoreResources(const Settings::Storage& settings)
+    : compress_(settings.compression == "snappy"),
+      cache_(leveldb::NewLRUCache(settings.block_cache)),
+      filter_(leveldb::NewBloomFilterPolicy(kBloomBitsPerKey)),
+      logger_(std::make_unique<SilentLogger>()),
+      spare_descriptors_(DescriptorsForTables()) {
+  for (uint64_t i = 0; i < settings.compaction_threads; ++i) {
+    threads_.emplace_back(&StoreResources::RunJobs, this);
+  }
+}
+
+StoreResources::~StoreResources() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+leveldb::Options StoreResources::Options(leveldb::Env& env) const {
+  leveldb::Options options;
+  options.env = &env;
+  options.info_log = logger_.get();
+  options.block_cache = cache_.get();
+  options.filter_policy = filter_.get();
+  options.compression = compress_ ? leveldb::kSnappyCompression : leveldb::kNoCompression;
+  // Otherwise a compaction would rewrite damaged bytes under a fresh checksum.
+  options.paranoid_checks = true;
+  // A threshold, not an allocation, and out of reach: we decide when to flush.
+  options.write_buffer_size = kGiB;
+  options.max_file_size = 8 * kMiB;
+  return options;
+}
+
+void StoreResources::Schedule(std::function<void()> job) {
+  const std::lock_guard lock(mutex_);
+  jobs_.push_back(std::move(job));
+  changed_.notify_one();
+}
+
+void StoreResources::RunJobs() {
+  pthread_setname_np(pthread_self(), "compaction");
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [this] { return !jobs_.empty() || stopping_; });
+    if (jobs_.empty()) return;
+    const std::function<void()> job = std::move(jobs_.front());
+    jobs_.pop_front();
+    lock.unlock();
+    job();
+    lock.lock();
+  }
+}
+
+StoreEnv::StoreEnv(StoreResources& resources)
+    : EnvWrapper(leveldb::Env::Default()), resources_(resources) {}
+
+// A database closes as soon as its job has finished, a moment before the job's wrapper has.
+StoreEnv::~StoreEnv() {
+  std::unique_lock lock(mutex_);
+  quiet_.wait(lock, [this] { return jobs_ == 0; });
+}
+
+Status StoreEnv::WithFilesKept(const std::function<Status()>& action) {
+  std::unique_lock lock(mutex_);
+  ++keepers_;
+  lock.unlock();
+  Status status = action();
+  lock.lock();
+  if (--keepers_ == 0) {
+    // LevelDB removes whatever this misses at its next flush.
+    for (const std::string& path : std::exchange(put_off_, {})) unlink(path.c_str());
+  }
+  return status;
+}
+
+void StoreEnv::AwaitQuiet(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  quiet_.wait_until(lock, deadline, [this] { return jobs_ == 0; });
+}
+
+leveldb::Status StoreEnv::NewRandomAccessFile(const std::string& path,
+                                              leveldb::RandomAccessFile** file) {
+  Result<File> opened = File::Open(path, O_RDONLY);
+  *file =
+      opened.ok() ? new TableReader(std::move(*opened), resources_.spare_descriptors()) : nullptr;
+  return ToLevelDb(opened.status());
+}
+
+leveldb::Status StoreEnv::NewWritableFile(const std::string& path, leveldb::WritableFile** file) {
+  if (path.ends_with(".log")) {
+    *file = new DiscardedFile;
+    return {};
+  }
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) return ToLevelDb(SystemError("replace", path));
+  leveldb::Status status = target()->NewWritableFile(path, file);
+  if (status.ok() && path.ends_with(".ldb")) *file = new TableWriter(*file);
+  return status;
+}
+
+leveldb::Status StoreEnv::RemoveFile(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  if (keepers_ == 0) return target()->RemoveFile(path);
+  put_off_.push_back(path);
+  return {};
+}
+
+leveldb::Status StoreEnv::RenameFile(const std::string& from, const std::string& to) {
+  return ToLevelDb(RenameDurably(from, to));
+}
+
+leveldb::Status StoreEnv::LockFile(const std::string& /*path*/, leveldb::FileLock** lock) {
+  *lock = nullptr;
+  return {};
+}
+
+leveldb::Status StoreEnv::UnlockFile(leveldb::FileLock* /*lock*/) { return {}; }
+
+void StoreEnv::Schedule(void (*job)(void*), void* argument) {
+  {
+    const std::lock_guard lock(mutex_);
+    ++jobs_;
+  }
+  resources_.Schedule([this, job, argument] {
+    job(argument);
+    const std::lock_guard lock(mutex_);
+    if (--jobs_ == 0) quiet_.notify_all();
+  });
+}
+
+}  // namespace regiondb

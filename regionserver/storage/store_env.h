@@ -1,0 +1,87 @@
+// How LevelDB meets the operating system.
+#pragma once
+
+#include <leveldb/env.h>
+#include <leveldb/options.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/process/settings.h"
+
+namespace regiondb {
+
+// What all of a server's stores share. It must outlive them. Thread-safe.
+class StoreResources {
+ public:
+  explicit StoreResources(const Settings::Storage& settings);
+  ~StoreResources();
+
+  leveldb::Options Options(leveldb::Env& env) const;
+
+  // On the pool of flush and compaction threads. Each store queues one job at most.
+  void Schedule(std::function<void()> job);
+
+  // Table files that may still be kept open. Past that, a file is opened for each read.
+  std::atomic<int64_t>& spare_descriptors() { return spare_descriptors_; }
+
+ private:
+  void RunJobs();
+
+  const bool compress_;
+  const std::unique_ptr<leveldb::Cache> cache_;
+  const std::unique_ptr<const leveldb::FilterPolicy> filter_;
+  const std::unique_ptr<leveldb::Logger> logger_;
+  std::atomic<int64_t> spare_descriptors_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> jobs_;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+// One store's view of the system. It differs from LevelDB's default in these ways:
+//  - LevelDB's own log is discarded. The server's WAL takes its place.
+//  - A file is unlinked before it is created, since its name may be a hard link to another store's.
+//  - Tables are read with pread: an mmapped one skips the block cache, and a bad sector is SIGBUS.
+//  - Renames are synced, and there is no lock file, as the whole data folder is locked.
+class StoreEnv : public leveldb::EnvWrapper {
+ public:
+  explicit StoreEnv(StoreResources& resources);
+  ~StoreEnv() override;
+
+  // Runs `action` with removals put off, so that the files it sees stay where they are.
+  Status WithFilesKept(const std::function<Status()>& action);
+
+  // Waits until no flush or compaction is queued or running, or until the deadline.
+  void AwaitQuiet(Deadline deadline);
+
+  leveldb::Status NewRandomAccessFile(const std::string& path,
+                                      leveldb::RandomAccessFile** file) override;
+  leveldb::Status NewWritableFile(const std::string& path, leveldb::WritableFile** file) override;
+  leveldb::Status RemoveFile(const std::string& path) override;
+  leveldb::Status RenameFile(const std::string& from, const std::string& to) override;
+  leveldb::Status LockFile(const std::string& path, leveldb::FileLock** lock) override;
+  leveldb::Status UnlockFile(leveldb::FileLock* lock) override;
+  void Schedule(void (*job)(void*), void* argument) override;
+
+ private:
+  StoreResources& resources_;
+
+  std::mutex mutex_;
+  std::condition_variable quiet_;
+  int jobs_ = 0;
+  int keepers_ = 0;
+  std::vector<std::string> put_off_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,119 @@
+#include "regionserver/wal/wal.h"
+
+#include <glog/logging.h>
+#include <pthread.h>
+
+#include "common/errors.h"
+#include "common/units.h"
+
+namespace regiondb {
+namespace {
+
+constexpr size_t kMaxQueueSize = 128 * kMiB;
+constexpr size_t kKeptBufferSize = 4 * kMiB;
+
+}  // namespace
+
+Wal::Wal(Options options)
+    : options_(std::move(options)),
+      segments_(options_.folder, options_.segment_size, options_.salt),
+      queue_(WalGroup::kHeaderSize, '\0') {}
+
+Wal::~Wal() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  appended_changed_.notify_one();
+  thread_.join();
+  // An empty group vouches for the last real one, so damage to that cannot pass for a torn tail.
+  if (failure_.ok()) {
+    const Status closed = WriteGroup(queue_);
+    LOG_IF(WARNING, !closed.ok()) << closed.message();
+  }
+}
+
+Status Wal::Open(const WalSegments::Visitor& visit) {
+  ASSIGN_OR_RETURN(synced_end_, segments_.Replay(visit));
+  RETURN_IF_ERROR(Roll());
+  thread_ = std::thread(&Wal::Run, this);
+  return {};
+}
+
+Result<WalTicket> Wal::Append(const WalRecord& record) {
+  // Read before the record is queued, so that it cannot be past the record's own segment.
+  const uint64_t segment = segments_.newest();
+  std::unique_lock lock(mutex_);
+  RETURN_IF_ERROR(failure_);
+  PutWalRecord(queue_, record);
+  const WalTicket ticket{++appended_, segment};
+  lock.unlock();
+  appended_changed_.notify_one();
+  return ticket;
+}
+
+Status Wal::AwaitSynced(uint64_t ticket, Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  const uint64_t group = ticket <= taken_ ? groups_taken_ : groups_taken_ + 1;
+  synced_changed_[group % 2].wait_until(lock, deadline,
+                                        [&] { return synced_ >= ticket || !failure_.ok(); });
+  if (synced_ >= ticket) return {};
+  return failure_.ok() ? Unavailable("the disk has not finished syncing the write") : failure_;
+}
+
+Status Wal::Writable() const {
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(failure_);
+  return queue_.size() < kMaxQueueSize ? Status() : Busy("writes are queuing for the disk");
+}
+
+void Wal::Run() {
+  pthread_setname_np(pthread_self(), "wal");
+  std::string buffer;
+  std::unique_lock lock(mutex_);
+  while (true) {
+    appended_changed_.wait(lock, [this] { return appended_ > taken_ || stopping_; });
+    if (appended_ == taken_) return;
+    buffer.resize(WalGroup::kHeaderSize);
+    buffer.swap(queue_);
+    taken_ = appended_;
+    std::condition_variable& served = synced_changed_[++groups_taken_ % 2];
+    lock.unlock();
+    const Status written = WriteGroup(buffer);
+    if (buffer.capacity() > kKeptBufferSize) std::string().swap(buffer);
+    lock.lock();
+    if (!written.ok()) {
+      failure_ = written.WithContext("the write-ahead log failed; mend the disk and restart");
+      LOG(ERROR) << failure_.message();
+      for (std::condition_variable& waiters : synced_changed_) waiters.notify_all();
+      return;
+    }
+    synced_ = taken_;
+    lock.unlock();
+    served.notify_all();
+    lock.lock();
+  }
+}
+
+Status Wal::WriteGroup(std::string& buffer) {
+  if (next_.offset > 0 && next_.offset + buffer.size() > options_.segment_size) {
+    RETURN_IF_ERROR(Roll());
+  }
+  SealWalGroup(buffer, synced_end_, next_, options_.salt);
+  RETURN_IF_ERROR(file_.WriteAt(next_.offset, buffer));
+  RETURN_IF_ERROR(options_.sync(file_));
+  next_.offset += buffer.size();
+  synced_end_ = next_;
+  // A group larger than a segment has one to itself, which can be trimmed once it is not the
+  // newest.
+  return next_.offset > options_.segment_size ? Roll() : Status();
+}
+
+Status Wal::Roll() {
+  ASSIGN_OR_RETURN(file_, segments_.Add());
+  next_ = {segments_.newest(), 0};
+  return {};
+}
+
+}  // namespace regiondb

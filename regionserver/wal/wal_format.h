@@ -1,0 +1,56 @@
+// The bytes of the write-ahead log. docs/storage.md has the layout and the reasons.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/coding.h"
+#include "common/ids.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+// One entry of one replica's log.
+struct WalRecord {
+  RegionId region;
+  Epoch incarnation;  // A region may leave a server and come back; this tells its replicas apart.
+  Epoch epoch;
+  LogIndex index;
+  LogIndex committed;  // How far the log was known to be committed when this was written.
+  std::string_view changes;
+};
+
+void PutWalRecord(std::string& out, const WalRecord& record);
+Result<WalRecord> TakeWalRecord(Decoder& in);
+
+struct WalOffset {
+  uint64_t segment = 0;
+  uint64_t offset = 0;
+
+  bool operator==(const WalOffset&) const = default;
+};
+
+// The records that one write and one sync put on disk.
+struct WalGroup {
+  // Groups start on sector boundaries, so a torn write cannot touch an earlier one.
+  static constexpr uint64_t kAlignment = 512;
+  static constexpr uint64_t kHeaderSize = 48;
+
+  WalOffset synced;  // Where the group before it ended.
+  std::string_view records;
+
+  uint64_t size() const {
+    return (kHeaderSize + records.size() + kAlignment - 1) / kAlignment * kAlignment;
+  }
+};
+
+// `buffer` is kHeaderSize spare bytes followed by records; this fills in the header and pads it.
+// The checksums cover `at` and `salt`, so the bytes are valid nowhere else.
+void SealWalGroup(std::string& buffer, WalOffset synced, WalOffset at, uint64_t salt);
+
+// The group that starts `bytes`, or nothing if no intact one does.
+Result<std::optional<WalGroup>> ParseWalGroup(std::string_view bytes, WalOffset at, uint64_t salt);
+
+}  // namespace regiondb

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "common/files.h"
+#include "regionserver/wal/wal_format.h"
+
+namespace regiondb {
+
+// The files of a write-ahead log: numbered segments, and a few spent ones kept for reuse, since
+// syncing bytes that the file system has already placed is faster. Thread-safe.
+class WalSegments {
+ public:
+  using Visitor = std::function<Status(const WalRecord& record, uint64_t segment)>;
+
+  WalSegments(std::string folder, uint64_t segment_size, uint64_t salt)
+      : folder_(std::move(folder)), segment_size_(segment_size), salt_(salt) {}
+
+  // Call this first. Visits every record, oldest first, and returns where the last group ends.
+  // A torn tail is passed over; damage before it is kCorruption.
+  Result<WalOffset> Replay(const Visitor& visit);
+
+  // Adds a segment, which becomes newest().
+  Result<File> Add();
+
+  // Gives up the segments below `first_needed`, but never the newest. One thread calls this.
+  Status Trim(uint64_t first_needed);
+
+  uint64_t oldest() const;
+  uint64_t newest() const;
+
+ private:
+  std::string PathOf(uint64_t segment, std::string_view extension) const;
+  Status List();
+  Status ReplaySegment(uint64_t segment, const Visitor& visit, WalOffset& end) const;
+
+  const std::string folder_;
+  const uint64_t segment_size_;
+  const uint64_t salt_;
+
+  mutable std::mutex mutex_;
+  std::deque<uint64_t> segments_;
+  std::vector<uint64_t> spares_;
+};
+
+}  // namespace regiondb
