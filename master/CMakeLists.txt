@@ -1,0 +1,11 @@
+add_library(regiondb_master STATIC
+    catalog.cc cluster_state.cc master.cc master_service.cc placement.cc term.cc
+    procedures/alter_table.cc procedures/create_table.cc procedures/drop_table.cc
+    procedures/replica_upkeep.cc procedures/split_region.cc procedures/table_steps.cc
+    procedures/truncate_table.cc)
+regiondb_own_code(regiondb_master)
+target_link_libraries(regiondb_master PUBLIC regiondb_process)
+
+add_executable(regiondb-master main.cc)
+regiondb_own_code(regiondb-master)
+target_link_libraries(regiondb-master PRIVATE regiondb_master)

@@ -1,0 +1,110 @@
+#include "master/catalog.h"
+
+#include "common/errors.h"
+#include "common/process/registry.h"
+#include "common/rpc/convert.h"
+#include "wire/stored_types.h"
+
+namespace regiondb {
+namespace {
+
+using Op = ZooKeeper::Op;
+
+constexpr const char* kIdsPath = "/ids";
+constexpr uint64_t kRegionsPerGroup = 1000;  // Keeps each list of children far below 1 MiB.
+// Half of what ZooKeeper takes; the step that crosses it is smaller than the other half.
+constexpr size_t kWriteSize = ZooKeeper::kMaxWriteSize / 2;
+
+std::string PathOf(TableId id) { return fmt::format("/tables/{}", id); }
+std::string GroupOf(RegionId id) {
+  return fmt::format("/regions/{}", id.value() / kRegionsPerGroup);
+}
+std::string PathOf(RegionId id) { return fmt::format("{}/{}", GroupOf(id), id); }
+
+}  // namespace
+
+template <typename Wire>
+Result<Wire> Catalog::Read(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::optional<ZooKeeper::Node> node, session_->Read(path));
+  if (!node) return Unavailable("ZooKeeper node {} is gone", path);
+  versions_[path] = node->version;
+  Wire record;
+  RETURN_IF_ERROR(DecodeStored(node->data, "ZooKeeper node " + path, record));
+  return record;
+}
+
+template <typename Wire>
+Status Catalog::ReadAll(const std::string& folder, std::vector<Wire>& out) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, session_->Children(folder));
+  versions_[folder] = 0;
+  for (const std::string& name : names) {
+    ASSIGN_OR_RETURN(out.emplace_back(), Read<Wire>(fmt::format("{}/{}", folder, name)));
+  }
+  return {};
+}
+
+Result<ClusterState> Catalog::Load() {
+  ASSIGN_OR_RETURN(const auto ids, Read<wire::StoredIds>(kIdsPath));
+  ids_ = {TableId(ids.table), RegionId(ids.region)};
+  wire::MapChange stored;
+  RETURN_IF_ERROR(ReadAll("/tables", stored.tables));
+  ASSIGN_OR_RETURN(const std::vector<std::string> groups, session_->Children("/regions"));
+  for (const std::string& group : groups) {
+    RETURN_IF_ERROR(ReadAll("/regions/" + group, stored.regions));
+  }
+  // If a later master wrote meanwhile, what was read could be a mixture of before and after.
+  RETURN_IF_ERROR(session_->Write({{Op::kCheck, Registry::kTermPath, "", term_}}));
+  ClusterState state{.ids = ids_};
+  state.map.Apply(FromWire(stored));
+  return state;
+}
+
+Op Catalog::Put(const std::string& path, std::string data) {
+  const auto [version, is_new] = versions_.try_emplace(path, 0);
+  if (is_new) return {Op::kCreate, path, std::move(data)};
+  return {Op::kSet, path, std::move(data), version->second++};
+}
+
+Op Catalog::Remove(const std::string& path) {
+  return {Op::kDelete, path, "", versions_.extract(path).mapped()};
+}
+
+Catalog::Ops Catalog::OpsFor(const MapChange& step) {
+  Ops ops;
+  for (const TableRecord& table : step.tables) {
+    ops.push_back(Put(PathOf(table.id), EncodeStored(ToWire(table))));
+  }
+  for (const RegionRecord& region : step.regions) {
+    if (!versions_.contains(GroupOf(region.id))) ops.push_back(Put(GroupOf(region.id), ""));
+    ops.push_back(Put(PathOf(region.id), EncodeStored(ToWire(region))));
+  }
+  for (const RegionId id : step.removed_regions) ops.push_back(Remove(PathOf(id)));
+  for (const TableId id : step.removed_tables) ops.push_back(Remove(PathOf(id)));
+  return ops;
+}
+
+Status Catalog::Commit(const Plan& plan) {
+  Ops batch;
+  if (plan.ids != ids_) {
+    ids_ = plan.ids;
+    wire::StoredIds ids;
+    ids.table = ToWire(ids_.table);
+    ids.region = ToWire(ids_.region);
+    batch.push_back(Put(kIdsPath, EncodeStored(ids)));
+  }
+  size_t size = 0;
+  for (const MapChange& step : plan.steps) {
+    for (Op& op : OpsFor(step)) {
+      size += op.size();
+      batch.push_back(std::move(op));
+    }
+    if (size < kWriteSize && &step != &plan.steps.back()) continue;
+    batch.push_back({Op::kCheck, Registry::kTermPath, "", term_});
+    RETURN_IF_ERROR(session_->Write(batch));
+    batch.clear();
+    size = 0;
+  }
+  return {};
+}
+
+}  // namespace regiondb

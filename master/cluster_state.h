@@ -1,0 +1,49 @@
+// What the master's decisions are made from, and what they produce.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "common/cluster_map.h"
+#include "common/replica_report.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+// The highest ids given out. An id is never used twice.
+struct LastIds {
+  TableId table;
+  RegionId region;
+
+  bool operator==(const LastIds&) const = default;
+};
+
+struct ClusterState {
+  ClusterMap map;
+  LastIds ids;
+  // What each server last said. It may be out of date, so decisions check its epoch.
+  std::map<ServerId, std::map<RegionId, ReplicaReport>> reports;
+
+  // The server's report on the region, if it speaks of the region's current epoch.
+  const ReplicaReport* CurrentReport(const RegionRecord& region, ServerId server) const;
+
+  // Success if the region's primary leads it under `schema_version` or later, or has sealed it.
+  // Otherwise kOutcomeUnknown, saying what is being waited for.
+  Status CheckOpen(const RegionRecord& region, uint64_t schema_version) const;
+  Status CheckOpen(const TableRecord& table) const;
+};
+
+// Changes to the map, in order. Each step is atomic; a crash may fall between any two.
+struct Plan {
+  explicit Plan(const ClusterState& state) : ids(state.ids) {}
+
+  TableId NewTableId() { return ids.table = ids.table.Next(); }
+  RegionId NewRegionId() { return ids.region = ids.region.Next(); }
+  void Put(TableRecord table) { steps.push_back({.tables = {std::move(table)}}); }
+  void Put(RegionRecord region) { steps.push_back({.regions = {std::move(region)}}); }
+
+  std::vector<MapChange> steps;
+  LastIds ids;
+};
+
+}  // namespace regiondb

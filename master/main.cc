@@ -1,0 +1,3 @@
+#include "master/master.h"
+
+int main(int argc, char** argv) { return regiondb::RunDaemon(argc, argv, regiondb::StartMaster); }

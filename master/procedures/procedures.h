@@ -1,0 +1,46 @@
+// The master's decisions. Each is a pure function that looks at the cluster and plans the next
+// change to the map. None remembers anything, so a new master goes on where the last one stopped.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "master/cluster_state.h"
+#include "regiondb/schema.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+// An admin call is run again after its plan is committed and whenever the cluster changes, until
+// it plans nothing and returns a final status. These two are not final:
+//   kBusy: it cannot start yet.
+//   kOutcomeUnknown: it has started, and will finish whether or not anyone waits.
+
+struct AdminRequest {
+  uint64_t id = 0;    // The same in each of the caller's retries.
+  std::string table;  // Canonical.
+};
+
+// `schema` has passed ApplyChange, and `split_keys` SortSplitKeys.
+Status CreateTable(const ClusterState& state, const AdminRequest& request, const Schema& schema,
+                   const std::vector<std::string>& split_keys, Plan& plan);
+Status AlterTable(const ClusterState& state, const AdminRequest& request, const TableChange& change,
+                  Plan& plan);
+Status TruncateTable(const ClusterState& state, const AdminRequest& request, Plan& plan);
+// By id, so that a retry cannot drop a newer table of the same name.
+Status DropTable(const ClusterState& state, TableId id, Plan& plan);
+Status SplitTable(const ClusterState& state, const AdminRequest& request,
+                  const std::vector<std::string>& rows, Plan& plan);
+
+// These run whenever the cluster changes, each on the result of the one before.
+void ReopenRegions(const ClusterState& state, Plan& plan);
+void AdvanceSplits(const ClusterState& state, Plan& plan);
+void AdvanceBuilds(const ClusterState& state, Plan& plan);
+void AdvanceDrops(const ClusterState& state, Plan& plan);
+void ForgetDeletedReplicas(const ClusterState& state, Plan& plan);
+
+inline constexpr auto kUpkeep = {ReopenRegions, AdvanceSplits, AdvanceBuilds, AdvanceDrops,
+                                 ForgetDeletedReplicas};
+
+}  // namespace regiondb

@@ -1,0 +1,74 @@
+// The master's two steps in a split: record the intent, then swap the parent for its daughters.
+#include <set>
+
+#include "common/errors.h"
+#include "common/schema_rules.h"
+#include "master/procedures/table_steps.h"
+
+namespace regiondb {
+namespace {
+
+void RecordIntent(RegionRecord region, const std::string& row, bool pinned, Plan& plan) {
+  region.split = {row, plan.NewRegionId(), plan.NewRegionId(), pinned};
+  plan.Put(std::move(region));
+}
+
+void Swap(const RegionRecord& parent, Plan& plan) {
+  MapChange swap{.regions = DaughtersOf(parent)};
+  swap.regions.push_back(Retire(parent));
+  plan.steps.push_back(std::move(swap));
+}
+
+Status CheckSplitAt(const ClusterState& state, const RegionRecord& upper, const std::string& row) {
+  if (upper.range.start != row) {
+    RETURN_IF_ERROR(state.CheckOpen(upper, 0));
+    return OutcomeUnknown("the split is recorded, and waits for server {}{}", upper.primary,
+                          state.map.members().IsLive(upper.primary) ? "" : ", which is down");
+  }
+  RETURN_IF_ERROR(state.CheckOpen(upper, 0));
+  return state.CheckOpen(*state.map.Locate(upper.table, {row, /*below=*/true}), 0);
+}
+
+}  // namespace
+
+Status SplitTable(const ClusterState& state, const AdminRequest& request,
+                  const std::vector<std::string>& rows, Plan& plan) {
+  ASSIGN_OR_RETURN(const TableRecord* const table, FindChangeable(state.map, request.table));
+  RETURN_IF_ERROR(CheckEnabled(table->schema));
+  Status progress;
+  std::set<RegionId> planned;
+  for (const std::string& row : rows) {
+    const RegionRecord* region = state.map.Locate(table->id, {row});
+    if (region == nullptr) return Corruption("table '{}' has a gap in its regions", request.table);
+    if (progress.ok()) progress = CheckSplitAt(state, *region, row);
+    const bool is_boundary = region->range.start == row;
+    if (is_boundary ? region->pinned : region->split.has_value()) continue;
+    if (!planned.insert(region->id).second) continue;
+    if (is_boundary) {
+      RegionRecord pinned = *region;
+      pinned.pinned = true;
+      plan.Put(std::move(pinned));
+    } else {
+      RecordIntent(*region, row, /*pinned=*/true, plan);
+    }
+  }
+  return progress;
+}
+
+void AdvanceSplits(const ClusterState& state, Plan& plan) {
+  for (const auto& [id, region] : state.map.regions()) {
+    const ReplicaReport* report = state.CurrentReport(region, region.primary);
+    if (report == nullptr) continue;
+    const TableRecord* table = state.map.FindTable(region.table);
+    if (table == nullptr || table->state != TableState::kLive) continue;
+    const std::string& row = report->proposed_split;
+    if (region.split) {
+      if (report->phase == ReplicaPhase::kSplitReady) Swap(region, plan);
+    } else if (row > region.range.start && region.range.Contains(row) &&
+               report->schema_version == table->schema.version) {
+      RecordIntent(region, row, /*pinned=*/false, plan);
+    }
+  }
+}
+
+}  // namespace regiondb

@@ -1,0 +1,97 @@
+#include "master/procedures/table_steps.h"
+
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/schema_rules.h"
+#include "master/placement.h"
+
+namespace regiondb {
+namespace {
+
+constexpr size_t kRequestsRemembered = 32;
+
+}  // namespace
+
+const TableRecord* FindByRequest(const ClusterMap& map, uint64_t request) {
+  const TableRecord* found = nullptr;
+  for (const auto& [id, table] : map.tables()) {
+    if (std::ranges::count(table.recent_requests, request) > 0) found = &table;
+  }
+  return found;
+}
+
+void NoteRequest(TableRecord& table, uint64_t request) {
+  std::vector<uint64_t>& recent = table.recent_requests;
+  if (recent.size() == kRequestsRemembered) recent.erase(recent.begin());
+  recent.push_back(request);
+}
+
+const TableRecord* FindBuilding(const ClusterMap& map, std::string_view name) {
+  for (const auto& [id, table] : map.tables()) {
+    if (table.state == TableState::kBuilding && table.schema.name == name) return &table;
+  }
+  return nullptr;
+}
+
+Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name) {
+  if (FindBuilding(map, name) != nullptr) {
+    return Busy("table '{}' is being created or truncated", name);
+  }
+  const TableRecord* table = map.FindLiveTable(name);
+  if (table == nullptr) return NoSuchTable(name);
+  return table;
+}
+
+Status StartBuild(const ClusterState& state, TableRecord table,
+                  const std::vector<std::string>& split_keys, Plan& plan) {
+  ASSIGN_OR_RETURN(const auto servers, PlaceRegions(state.map, split_keys.size() + 1));
+  table.id = plan.NewTableId();
+  table.state = TableState::kBuilding;
+  for (size_t i = 0; i < servers.size(); ++i) {
+    plan.Put(RegionRecord{
+        .id = plan.NewRegionId(),
+        .table = table.id,
+        .range = {i > 0 ? split_keys[i - 1] : "", i < split_keys.size() ? split_keys[i] : ""},
+        .epoch = Epoch(1),
+        .primary = servers[i],
+        .in_sync = {servers[i]},
+        .pinned = i > 0});
+  }
+  // Last: servers ignore regions whose table is missing, and AdvanceDrops clears them away.
+  plan.Put(std::move(table));
+  return {};
+}
+
+Status CheckBuilt(const ClusterState& state, const TableRecord& table) {
+  if (table.state == TableState::kDropped) {
+    return NotFound("table '{}' was dropped meanwhile", table.schema.name);
+  }
+  if (table.state == TableState::kLive) return {};
+  RETURN_IF_ERROR(state.CheckOpen(table));
+  return OutcomeUnknown("table '{}' is about to go live", table.schema.name);
+}
+
+RegionRecord Retire(RegionRecord region) {
+  region.epoch = region.epoch.Next();
+  region.leaving.insert(region.leaving.end(), region.in_sync.begin(), region.in_sync.end());
+  region.primary = {};
+  region.in_sync.clear();
+  region.split.reset();
+  return region;
+}
+
+std::vector<RegionRecord> DaughtersOf(const RegionRecord& parent) {
+  RegionRecord lower = parent;
+  lower.epoch = parent.epoch.Next();
+  lower.leaving.clear();
+  lower.split.reset();
+  RegionRecord upper = lower;
+  lower.id = parent.split->lower;
+  upper.id = parent.split->upper;
+  lower.range.stop = upper.range.start = parent.split->row;
+  upper.pinned = parent.split->pinned;
+  return {lower, upper};
+}
+
+}  // namespace regiondb
