@@ -1,0 +1,125 @@
+// The Admin calls that only read.
+#include <algorithm>
+#include <set>
+
+#include "client/cluster.h"
+#include "client/inspection.h"
+#include "common/errors.h"
+#include "common/schema_rules.h"
+#include "regiondb/admin.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb {
+namespace {
+
+// How long something must stay wrong before it is a problem, and not work under way.
+constexpr Millis kProblemAge{5000};
+constexpr int kMaxListAttempts = 4;
+
+Status CheckServing(const Inspection& inspection, const std::string& address) {
+  const Members& members = *inspection.map.members;
+  if (std::ranges::count(members.masters, address, &MasterRecord::address) > 0) return {};
+  const auto server = std::ranges::find_if(members.servers, [&](const ServerRecord& candidate) {
+    return candidate.live && candidate.address == address &&
+           inspection.servers.at(candidate.id).reached.ok();
+  });
+  if (server == members.servers.end()) return Busy("{} has not joined the cluster", address);
+  for (const RegionRecord& region : inspection.map.regions) {
+    if (region.primary == server->id && inspection.Describe(region).state == "opening") {
+      return Busy("server {} has not opened region {}", server->id, region.id);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<ClusterInfo> Admin::DescribeCluster() const {
+  Retry retry(timeout_);
+  ASSIGN_OR_RETURN(const MapAnswer answer,
+                   cluster_->ReadFreshMap({.max_regions = MapQuery::kAllRegions}, retry));
+  std::map<ServerId, uint64_t> led;
+  for (const RegionRecord& region : answer.excerpt.regions) ++led[region.primary];
+  ClusterInfo info{cluster_->pool().greeting()->cluster_id};
+  for (const MasterRecord& master : answer.excerpt.members->masters) {
+    info.masters.push_back({master.id, master.address, master.active && answer.from_master});
+  }
+  for (const ServerRecord& server : answer.excerpt.members->servers) {
+    info.servers.push_back({server.id.value(), server.address, server.live, led[server.id]});
+  }
+  return info;
+}
+
+Result<std::vector<std::string>> Admin::ListTables() const {
+  Retry retry(timeout_);
+  ASSIGN_OR_RETURN(const MapAnswer answer, cluster_->ReadFreshMap({}, retry));
+  std::vector<std::string> names;
+  for (const TableRecord& table : answer.excerpt.tables) names.push_back(table.schema.name);
+  return names;
+}
+
+Result<Schema> Admin::DescribeTable(std::string_view table) const {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
+  Retry retry(timeout_);
+  ASSIGN_OR_RETURN(const MapAnswer answer, cluster_->ReadFreshMap({name}, retry));
+  return answer.excerpt.tables.front().schema;
+}
+
+Result<std::vector<RegionInfo>> Admin::ListRegions(std::string_view table) const {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
+  Retry retry(timeout_);
+  for (int attempt = 1;; ++attempt) {
+    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, false, retry));
+    std::vector<RegionInfo> regions;
+    for (const RegionRecord& region : inspection.map.regions) {
+      regions.push_back(inspection.Describe(region));
+    }
+    // A region that split between reading the map and asking its server looks as if it were lost.
+    const bool sound = std::ranges::count(regions, "failed", &RegionInfo::state) == 0;
+    if (sound || attempt == kMaxListAttempts || !retry.Pause()) return regions;
+  }
+}
+
+Result<RegionInfo> Admin::LocateRegion(std::string_view table, std::string_view row) const {
+  RETURN_IF_ERROR(cluster_->pool().greeting()->limits.CheckRowKey(row));
+  ASSIGN_OR_RETURN(const std::vector<RegionInfo> regions, ListRegions(table));
+  for (const RegionInfo& region : regions) {
+    if (region.range.Contains(row)) return region;
+  }
+  return Corruption("no region holds {}", Quote(row));
+}
+
+Result<std::vector<std::string>> Admin::Check(std::string_view table) const {
+  std::string name;
+  if (!table.empty()) {
+    ASSIGN_OR_RETURN(name, CanonicalTableName(table));
+  }
+  std::optional<std::vector<std::string>> lasting;
+  for (Retry patience(std::min(kProblemAge, timeout_ / 2));;) {
+    Retry retry(timeout_ / 2);
+    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, false, retry));
+    const std::vector<std::string> found = FindProblems(inspection);
+    const std::set<std::string> present(found.begin(), found.end());
+    if (lasting) {
+      std::erase_if(*lasting,
+                    [&](const std::string& problem) { return !present.contains(problem); });
+    } else {
+      lasting = found;
+    }
+    if (lasting->empty() || !patience.Pause()) return *lasting;
+  }
+}
+
+Status Admin::AwaitServing(const std::vector<std::string>& addresses) const {
+  for (Retry retry(timeout_);;) {
+    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, "", false, retry));
+    Status status = inspection.from_master ? Status() : Busy("no master is active");
+    for (const std::string& address : addresses) {
+      if (status.ok()) status = CheckServing(inspection, address);
+    }
+    if (status.ok()) return {};
+    if (!retry.Pause()) return retry.GiveUp(status, false);
+  }
+}
+
+}  // namespace regiondb

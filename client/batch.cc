@@ -1,0 +1,217 @@
+#include "client/batch.h"
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "client/row_decoder.h"
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "wire/RegionService.h"
+
+namespace regiondb {
+namespace {
+
+// A larger batch goes in slices, one after the other.
+constexpr uint64_t kSliceSize = 4 * kMiB;
+constexpr size_t kSliceOperations = 20'000;
+constexpr size_t kMaxParallelServers = 16;
+
+// One round's request to one server.
+struct ServerCall {
+  struct Part {
+    std::shared_ptr<const Route> route;
+    std::vector<size_t> positions;
+  };
+
+  std::vector<Part> parts;  // One per region call.
+  wire::BatchRequest request;
+  wire::BatchReply reply;
+  CallResult result;
+
+  const Peer& server() const { return parts.front().route->server; }
+};
+
+class BatchRun {
+ public:
+  BatchRun(TableRouter& router, const Batch& batch, Millis timeout)
+      : router_(router),
+        batch_(batch),
+        retry_(timeout),
+        statuses_(batch.operations.size()),
+        uncertain_(batch.operations.size()) {}
+
+  std::vector<Status> Run() && {
+    const std::shared_ptr<const Greeting> greeting = router_.cluster().pool().greeting();
+    const Limits& limits = greeting->limits;
+    clock_offset_ms_ = greeting->clock_offset_ms;
+    uint64_t size = 0;
+    for (const Operation& operation : batch_.operations) {
+      Status& status = statuses_[operation.position];
+      status = limits.CheckRowKey(operation.row);
+      if (status.ok()) status = limits.CheckRequest(OperationSize(operation));
+      if (!status.ok()) continue;
+      size += OperationSize(operation);
+      if (size > std::min(kSliceSize, limits.request_size) || pending_.size() == kSliceOperations) {
+        RunSlice();
+        size = OperationSize(operation);
+      }
+      pending_.push_back(operation.position);
+    }
+    RunSlice();
+    return std::move(statuses_);
+  }
+
+ private:
+  void RunSlice() {
+    if (pending_.empty()) return;
+    Cluster& cluster = router_.cluster();
+    if (batch_.writes) {
+      session_ = cluster.TakeSession();
+      first_sent_ms_ = WallClockMs() + clock_offset_ms_;
+    }
+    while (true) {
+      failed_ = false;
+      RunRound();
+      if (pending_.empty()) break;
+      if (failed_ ? !retry_.Pause() : Clock::now() >= retry_.deadline()) break;
+      if (failed_) ++cluster.counters().retries;
+    }
+    for (const size_t position : std::exchange(pending_, {})) {
+      const Status last =
+          statuses_[position].ok() ? Busy("it was not reached") : statuses_[position];
+      statuses_[position] = retry_.GiveUp(last, uncertain_[position]);
+    }
+    if (batch_.writes) cluster.GiveBack(std::move(session_));
+  }
+
+  void RunRound() {
+    std::vector<ServerCall> calls = Group(std::exchange(pending_, {}));
+    for (size_t first = 0; first < calls.size(); first += kMaxParallelServers) {
+      std::vector<std::future<void>> others;
+      for (size_t i = first + 1; i < std::min(calls.size(), first + kMaxParallelServers); ++i) {
+        others.push_back(std::async(std::launch::async, [this, &call = calls[i]] { Send(call); }));
+      }
+      Send(calls[first]);
+    }
+    for (const ServerCall& call : calls) Receive(call);
+  }
+
+  // In row order, so that all the operations on a row take the same route, and keep their order.
+  std::vector<ServerCall> Group(std::vector<size_t> positions) {
+    std::ranges::sort(positions, {}, [this](size_t position) {
+      return std::pair(batch_.operations[position].row, position);
+    });
+    std::vector<ServerCall> calls;
+    ServerCall* call = nullptr;
+    for (auto next = positions.begin(); next != positions.end(); ++next) {
+      const Operation& operation = batch_.operations[*next];
+      if (call == nullptr || !call->parts.back().route->range.Contains(operation.row)) {
+        const auto route = router_.Locate({operation.row}, retry_.deadline());
+        if (!route.ok()) {
+          Fail({next, positions.end()}, route.status(), false);
+          break;
+        }
+        call = &AddPart(calls, *route);
+      }
+      call->parts.back().positions.push_back(*next);
+      PutOperation(call->request.calls.back().operations, operation);
+    }
+    return calls;
+  }
+
+  static ServerCall& AddPart(std::vector<ServerCall>& calls,
+                             const std::shared_ptr<const Route>& route) {
+    const auto found = std::ranges::find(calls, route->server, &ServerCall::server);
+    ServerCall& call = found != calls.end() ? *found : calls.emplace_back();
+    call.parts.push_back({route});
+    wire::RegionCall& region = call.request.calls.emplace_back();
+    region.table = ToWire(route->table);
+    region.region = ToWire(route->region);
+    return call;
+  }
+
+  void Send(ServerCall& call) const {
+    if (Clock::now() >= retry_.deadline()) {
+      call.result = {Busy("it was not reached")};
+      return;
+    }
+    wire::BatchRequest& request = call.request;
+    request.wait_ms = retry_.ServerWaitMs();
+    request.selection = batch_.selection;
+    request.__isset.write_id = batch_.writes;
+    request.write_id.session = session_.id;
+    request.write_id.call = static_cast<int64_t>(session_.calls);
+    request.write_id.first_sent_ms = first_sent_ms_;
+    call.result = router_.cluster().pool().Call<wire::RegionServiceClient>(
+        call.server(), retry_.AttemptTimeout(),
+        [&](auto& stub) { stub.Batch(call.reply, request); });
+    if (call.result.status.ok() && call.reply.replies.size() != call.parts.size()) {
+      call.result.status = MalformedReply();
+    }
+  }
+
+  void Receive(const ServerCall& call) {
+    for (size_t i = 0; i < call.parts.size(); ++i) {
+      const ServerCall::Part& part = call.parts[i];
+      if (!call.result.status.ok()) {
+        router_.OnFailure(*part.route, call.result.status, {});
+        Fail(part.positions, call.result.status, call.result.sent);
+        continue;
+      }
+      const wire::RegionReply& reply = call.reply.replies[i];
+      if (const Status status = FromWire(reply.status); !status.ok()) {
+        router_.OnFailure(*part.route, status, reply.routes);
+        // A server says "unavailable" of a write that it has logged and could not confirm.
+        Fail(part.positions, status, status.code() == StatusCode::kUnavailable);
+        continue;
+      }
+      Decoder outcomes(reply.outcomes);
+      for (const size_t position : part.positions) {
+        if (outcomes.done()) {
+          pending_.push_back(position);  // The reply was full.
+        } else {
+          statuses_[position] = Finish(position, outcomes);
+        }
+      }
+    }
+  }
+
+  Status Finish(size_t position, Decoder& outcomes) const {
+    const Outcome outcome = TakeOutcome(outcomes);
+    if (!outcomes.ok()) return MalformedReply();
+    if (outcome.kind == OutcomeKind::kRefused) return InvalidArgument("{}", outcome.bytes);
+    return batch_.on_outcome ? batch_.on_outcome(position, outcome) : Status();
+  }
+
+  void Fail(std::span<const size_t> positions, const Status& status, bool may_have_run) {
+    failed_ = true;
+    for (const size_t position : positions) {
+      if (may_have_run && batch_.writes) uncertain_[position] = true;
+      statuses_[position] =
+          IsPassing(status) ? status : retry_.GiveUp(status, uncertain_[position]);
+      if (IsPassing(status)) pending_.push_back(position);
+    }
+  }
+
+  TableRouter& router_;
+  const Batch& batch_;
+  Retry retry_;
+  std::vector<Status> statuses_;
+  std::vector<bool> uncertain_;
+  int64_t clock_offset_ms_ = 0;
+
+  // Of the slice under way.
+  std::vector<size_t> pending_;
+  bool failed_ = false;
+  Cluster::Session session_;
+  int64_t first_sent_ms_ = 0;
+};
+
+}  // namespace
+
+std::vector<Status> RunBatch(TableRouter& router, const Batch& batch, Millis timeout) {
+  return BatchRun(router, batch, timeout).Run();
+}
+
+}  // namespace regiondb

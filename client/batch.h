@@ -1,0 +1,27 @@
+// Gets and mutations on their way to the regions that hold their rows.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "client/table_router.h"
+#include "common/operations.h"
+
+namespace regiondb {
+
+// An operation's `position` must be its index in the span.
+struct Batch {
+  std::span<const Operation> operations;
+  bool writes = false;
+  std::string_view selection;  // For gets.
+  // Given each outcome but a refusal, on the caller's thread.
+  std::function<Status(size_t position, const Outcome& outcome)> on_outcome;
+};
+
+// Sends one request to each server concerned, regroups what was misrouted, and retries until the
+// time is up. Returns one status per operation.
+std::vector<Status> RunBatch(TableRouter& router, const Batch& batch, Millis timeout);
+
+}  // namespace regiondb

@@ -1,0 +1,70 @@
+#include "regiondb/client.h"
+
+#include <map>
+#include <mutex>
+
+#include "client/table_router.h"
+#include "common/errors.h"
+#include "common/rpc/transport.h"
+#include "common/schema_rules.h"
+#include "common/text.h"
+
+namespace regiondb {
+
+// One router per table name, so that handles opened again and again share their routes.
+class Client::Routers {
+ public:
+  std::shared_ptr<TableRouter> For(const std::shared_ptr<Cluster>& cluster,
+                                   const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (by_name_.size() >= kMaxUnused) {
+      std::erase_if(by_name_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    }
+    std::shared_ptr<TableRouter>& router = by_name_[name];
+    if (router == nullptr) router = std::make_shared<TableRouter>(cluster, name);
+    return router;
+  }
+
+ private:
+  static constexpr size_t kMaxUnused = 4096;
+
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<TableRouter>> by_name_;
+};
+
+Client::Client(std::shared_ptr<Cluster> cluster, const ClientOptions& options)
+    : cluster_(std::move(cluster)), routers_(std::make_shared<Routers>()), options_(options) {}
+
+Result<Client> Client::Connect(std::string_view addresses, const ClientOptions& options) {
+  std::vector<std::string> seeds;
+  for (const std::string& address : Split(addresses, ',')) {
+    ASSIGN_OR_RETURN(const HostPort seed, HostPort::Parse(Trim(address)));
+    seeds.push_back(seed.ToString());
+  }
+  const auto cluster = std::make_shared<Cluster>(std::move(seeds));
+  for (Retry retry(options.timeout);;) {
+    const Status status =
+        cluster->ReadMap({MapQuery::kNoTable}, Cluster::Ask::kServersFirst, retry.deadline())
+            .status();
+    if (status.ok()) return Client(cluster, options);
+    if (cluster->pool().greeting()->cluster_id.empty()) return status;
+    if (!IsPassing(status) || !retry.Pause()) return retry.GiveUp(status, false);
+  }
+}
+
+Result<Table> Client::OpenTable(std::string_view name) const {
+  ASSIGN_OR_RETURN(const std::string canonical, CanonicalTableName(name));
+  const std::shared_ptr<TableRouter> router = routers_->For(cluster_, canonical);
+  for (Retry retry(options_.timeout);;) {
+    const Status status = router->Lookup({}, retry.deadline()).status();
+    if (status.ok()) return Table(router, options_.timeout);
+    if (!IsPassing(status) || !retry.Pause()) return retry.GiveUp(status, false);
+  }
+}
+
+ClientCounters Client::counters() const {
+  const Cluster::Counters& counters = cluster_->counters();
+  return {counters.route_hits, counters.route_lookups, counters.stale_routes, counters.retries};
+}
+
+}  // namespace regiondb

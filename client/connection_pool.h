@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/rpc/connection.h"
+
+namespace regiondb {
+
+struct CallResult {
+  Status status;      // Of the transport, not of the service.
+  bool sent = false;  // The request may have been served, even if the call failed.
+};
+
+// Open connections to one cluster: the first that answers. Thread-safe.
+class ConnectionPool {
+ public:
+  template <typename Stub, typename Function>
+  CallResult Call(const Peer& peer, Millis timeout, Function&& call) {
+    Result<std::unique_ptr<Connection>> connection = Take(peer, timeout);
+    if (!connection.ok()) {
+      NoteFailure(peer);
+      return {connection.status()};
+    }
+    Status status = (*connection)->Call<Stub>(timeout, call);
+    if (status.ok()) {
+      GiveBack(peer, std::move(*connection));
+    } else {
+      NoteFailure(peer);
+    }
+    return {std::move(status), true};
+  }
+
+  // From the latest connection. Its cluster id is empty until there has been one.
+  std::shared_ptr<const Greeting> greeting() const;
+
+  // The addresses to try last.
+  std::set<std::string> FailedLately() const;
+
+ private:
+  struct Idle {
+    std::unique_ptr<Connection> connection;
+    Clock::time_point since;
+  };
+
+  Result<std::unique_ptr<Connection>> Take(const Peer& peer, Millis timeout);
+  void GiveBack(const Peer& peer, std::unique_ptr<Connection> connection);
+  void NoteFailure(const Peer& peer);
+
+  mutable std::mutex mutex_;
+  std::map<Peer, std::vector<Idle>> idle_;
+  std::map<std::string, Clock::time_point> failed_at_;
+  std::shared_ptr<const Greeting> greeting_ = std::make_shared<const Greeting>();
+};
+
+}  // namespace regiondb

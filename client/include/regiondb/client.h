@@ -1,0 +1,52 @@
+// The regiondb client library. This header brings in all of it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "regiondb/admin.h"
+#include "regiondb/buffered_writer.h"
+#include "regiondb/bytes.h"
+#include "regiondb/presplit.h"
+#include "regiondb/status.h"
+#include "regiondb/table.h"
+
+namespace regiondb {
+
+struct ClientOptions {
+  // For each call, its retries included.
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
+};
+
+// Totals since Connect.
+struct ClientCounters {
+  uint64_t route_hits = 0;     // Routes found in the cache.
+  uint64_t route_lookups = 0;  // Times that it had to ask for routes.
+  uint64_t stale_routes = 0;   // Requests refused because their route was out of date.
+  uint64_t retries = 0;        // Requests sent again, for that or any other reason.
+};
+
+// A connection to a cluster, with its cache of routes. Make one and share it: it is cheap to copy,
+// and thread-safe.
+class Client {
+ public:
+  // `addresses` is "host:port,host:port": any of the cluster's region servers or masters. It learns
+  // the rest from them. If none accepts a connection, it fails at once.
+  static Result<Client> Connect(std::string_view addresses, const ClientOptions& options = {});
+
+  Result<Table> OpenTable(std::string_view name) const;
+  Admin admin() const { return {cluster_, options_.timeout}; }
+  ClientCounters counters() const;
+
+ private:
+  class Routers;
+  Client(std::shared_ptr<Cluster> cluster, const ClientOptions& options);
+
+  std::shared_ptr<Cluster> cluster_;
+  std::shared_ptr<Routers> routers_;
+  ClientOptions options_;
+};
+
+}  // namespace regiondb

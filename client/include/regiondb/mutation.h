@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace regiondb {
+
+// Puts and deletes on one row. They take effect in order, and all at one instant.
+//
+//   table.Apply(Mutation("u1").DeleteRow().Put("info:name", "Ada"));
+//
+// A column is "family:qualifier". Timestamps are normally milliseconds since 1970. A delete removes
+// what exists when it arrives; it never hides a later put.
+class Mutation {
+ public:
+  using Timestamp = std::optional<int64_t>;
+
+  explicit Mutation(std::string_view row) : row_(row) {}
+
+  // Without a timestamp, the value becomes the column's newest version.
+  Mutation& Put(std::string_view column, std::string_view value, Timestamp timestamp = {});
+
+  // With `up_to`, these spare the versions that are newer than it.
+  Mutation& DeleteRow(Timestamp up_to = {});
+  Mutation& DeleteFamily(std::string_view family, Timestamp up_to = {});
+  Mutation& DeleteColumn(std::string_view column, Timestamp up_to = {});
+
+  // The version with this timestamp, or else the newest.
+  Mutation& DeleteVersion(std::string_view column, Timestamp timestamp = {});
+
+  const std::string& row() const { return row_; }
+  bool empty() const { return steps_.empty(); }
+  size_t size() const { return row_.size() + steps_.size(); }  // In bytes.
+
+ private:
+  friend class Table;
+
+  std::string row_;
+  std::string steps_;
+};
+
+}  // namespace regiondb

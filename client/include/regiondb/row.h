@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace regiondb {
+
+// One version of one column. Its views last as long as its Row, or any copy of it.
+struct Cell {
+  std::string_view family;
+  std::string_view qualifier;
+  int64_t timestamp = 0;
+  std::string_view value;
+
+  std::string column() const;  // "family:qualifier".
+
+  bool operator==(const Cell&) const = default;
+};
+
+// What a read found in one row. Immutable; copies share the bytes.
+class Row {
+ public:
+  Row() = default;
+
+  const std::string& key() const { return key_; }
+
+  // False when a get found no cell that it asked for.
+  bool exists() const { return !cells_.empty(); }
+
+  // By family, then qualifier, then newest first.
+  std::span<const Cell> cells() const { return cells_; }
+
+  // The newest value of "family:qualifier".
+  std::optional<std::string_view> Value(std::string_view column) const;
+
+  // Only in a scan that asked for pieces: the next piece is of the same row.
+  bool continues() const { return continues_; }
+
+ private:
+  friend struct RowDecoder;
+
+  std::string key_;
+  std::shared_ptr<const std::string> bytes_;
+  std::vector<Cell> cells_;
+  bool continues_ = false;
+};
+
+}  // namespace regiondb

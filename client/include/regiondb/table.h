@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "regiondb/mutation.h"
+#include "regiondb/read_options.h"
+#include "regiondb/row.h"
+#include "regiondb/scanner.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+class TableRouter;
+
+// A table's rows. Cheap to copy, and thread-safe. It may outlive its Client.
+//
+// Each call retries through splits and restarts until its timeout. A write that succeeds is on
+// disk, and took effect once. One that fails did nothing, unless the code is kOutcomeUnknown.
+class Table {
+ public:
+  const std::string& name() const;
+
+  // The same table with another timeout: for each call, and for each page of a scan or count.
+  Table WithTimeout(std::chrono::milliseconds timeout) const { return {router_, timeout}; }
+
+  // An absent row is no error: see Row::exists.
+  Result<Row> Get(std::string_view row, const ReadOptions& options = {}) const;
+  // One Row per key, in the same order. The servers are asked in parallel.
+  Result<std::vector<Row>> MultiGet(const std::vector<std::string>& rows,
+                                    const ReadOptions& options = {}) const;
+
+  Status Put(std::string_view row, std::string_view column, std::string_view value) const;
+  Status Delete(std::string_view row) const;
+  Status Apply(const Mutation& mutation) const;
+  // One status per mutation. Each is atomic, the batch is not; those on one row keep their order.
+  [[nodiscard]] std::vector<Status> ApplyBatch(std::span<const Mutation> mutations) const;
+
+  [[nodiscard]] Scanner Scan(const ScanOptions& options = {}) const;
+  // Counts on the servers the rows that Scan would return.
+  Result<uint64_t> Count(const ScanOptions& options = {}) const;
+
+ private:
+  friend class Client;
+  Table(std::shared_ptr<TableRouter> router, std::chrono::milliseconds timeout)
+      : router_(std::move(router)), timeout_(timeout) {}
+
+  Result<std::vector<Row>> GetRows(std::span<const std::string_view> rows,
+                                   const ReadOptions& options) const;
+
+  std::shared_ptr<TableRouter> router_;
+  std::chrono::milliseconds timeout_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,40 @@
+// The map beside what the servers really hold.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/cluster_map.h"
+#include "common/replica_report.h"
+#include "regiondb/admin.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+class Retry;
+
+struct ServerInspection {
+  Status reached;
+  Status writable;
+  std::map<RegionId, ReplicaDetail> replicas;
+};
+
+struct Inspection {
+  MapChange map;  // Live tables, and their regions in key order.
+  bool from_master = false;
+  std::map<ServerId, ServerInspection> servers;
+
+  // The region as its primary holds it, or null.
+  const ReplicaDetail* DetailOf(const RegionRecord& region) const;
+  RegionInfo Describe(const RegionRecord& region) const;
+};
+
+// An empty `table` means all. With `find_middles`, servers read the regions to find split rows.
+Result<Inspection> Inspect(Cluster& cluster, const std::string& table, bool find_middles,
+                           Retry& retry);
+
+// One line per thing that is wrong. Work under way shows up too, but only in passing.
+std::vector<std::string> FindProblems(const Inspection& inspection);
+
+}  // namespace regiondb

@@ -1,0 +1,89 @@
+#include "client/pager.h"
+
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/operations.h"
+#include "common/rpc/convert.h"
+#include "wire/RegionService.h"
+
+namespace regiondb {
+namespace {
+
+constexpr int kMaxRestarts = 32;
+
+}  // namespace
+
+Pager::Pager(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOptions& options,
+             Mode mode)
+    : router_(std::move(router)),
+      timeout_(timeout),
+      page_size_(static_cast<int64_t>(std::clamp<uint64_t>(options.page_size, 1, kMaxPageSize))) {
+  const KeyRange rows =
+      KeyRange{options.start, options.stop}.Intersect(KeyRange::Prefix(options.prefix));
+  request_.cursor.start = rows.start;
+  request_.cursor.stop = rows.stop;
+  request_.reverse = options.reverse;
+  request_.selection = EncodeReadOptions(options.read);
+  request_.max_rows =
+      static_cast<int64_t>(std::min<uint64_t>(options.limit.value_or(INT64_MAX), INT64_MAX));
+  request_.max_bytes = page_size_;
+  request_.count_only = mode == Mode::kCount;
+  request_.pieces = options.pieces;
+  done_ = rows.empty() || request_.max_rows == 0;
+}
+
+Result<wire::ScanReply> Pager::Fetch() {
+  for (Retry retry(timeout_);; ++router_->cluster().counters().retries) {
+    Result<wire::ScanReply> reply = Attempt(retry);
+    if (reply.ok()) {
+      RETURN_IF_ERROR(Advance(*reply));
+      return reply;
+    }
+    if (!IsPassing(reply.status()) || cancelled_ || !retry.Pause()) {
+      return retry.GiveUp(reply.status(), false);
+    }
+  }
+}
+
+Result<wire::ScanReply> Pager::Attempt(const Retry& retry) {
+  const wire::ScanCursor& cursor = request_.cursor;
+  const KeyPosition position{request_.reverse ? cursor.stop : cursor.start, request_.reverse};
+  ASSIGN_OR_RETURN(const auto route, router_->Locate(position, retry.deadline()));
+  request_.table = ToWire(route->table);
+  request_.region = ToWire(route->region);
+  request_.wait_ms = retry.ServerWaitMs();
+  wire::ScanReply reply;
+  Status status =
+      router_->cluster()
+          .pool()
+          .Call<wire::RegionServiceClient>(route->server, retry.AttemptTimeout(),
+                                           [&](auto& stub) { stub.Scan(reply, request_); })
+          .status;
+  if (status.ok()) status = FromWire(reply.status);
+  if (status.ok()) return reply;
+  router_->OnFailure(*route, status, reply.routes);
+  return status;
+}
+
+Status Pager::Advance(const wire::ScanReply& reply) {
+  if (reply.row_changed) {
+    if (++restarts_ > kMaxRestarts) {
+      restarts_ = 0;
+      return Busy("a very wide row keeps changing while it is read; scan it in pieces");
+    }
+    // Within one page a row cannot change, so pages grow until it fits in one.
+    request_.max_bytes =
+        std::min<int64_t>(4 * std::max(request_.max_bytes, half_sent_bytes_), kMaxPageSize);
+  } else if (reply.whole_rows > 0) {
+    restarts_ = 0;
+    request_.max_bytes = page_size_;
+  }
+  half_sent_bytes_ = reply.rest.token.empty() ? 0 : half_sent_bytes_ + std::ssize(reply.rows);
+  request_.max_rows -= reply.whole_rows;
+  request_.cursor = reply.rest;
+  done_ = !reply.__isset.rest || request_.max_rows <= 0;
+  return {};
+}
+
+}  // namespace regiondb

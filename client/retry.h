@@ -1,0 +1,35 @@
+#pragma once
+
+#include "common/clock.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+// Whether trying again could turn out otherwise.
+bool IsPassing(const Status& status);
+
+// Paces the attempts of one call.
+class Retry {
+ public:
+  explicit Retry(Millis timeout) : timeout_(timeout), deadline_(After(timeout)) {}
+
+  Deadline deadline() const { return deadline_; }
+
+  // How long to wait for one reply. A frozen server costs this much, and then the route is dropped.
+  Millis AttemptTimeout() const;
+  // How long the server may hold the request: less, so that its reason arrives in time.
+  int32_t ServerWaitMs() const { return static_cast<int32_t>(AttemptTimeout().count() * 3 / 4); }
+
+  // Sleeps before the next attempt, for longer each time. False once the time is up.
+  bool Pause();
+
+  // The error to give up with. `uncertain`: some attempt may have taken effect.
+  Status GiveUp(const Status& last, bool uncertain) const;
+
+ private:
+  const Millis timeout_;
+  const Deadline deadline_;
+  Millis pause_{0};
+};
+
+}  // namespace regiondb

@@ -1,0 +1,46 @@
+#include "client/route_cache.h"
+
+#include <mutex>
+
+namespace regiondb {
+
+std::shared_ptr<const Route> RouteCache::Find(KeyPosition position) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = FindByStart(by_start_, position);
+  return found != by_start_.end() && position.IsIn(found->second->range) ? found->second : nullptr;
+}
+
+void RouteCache::Learn(const MapChange& excerpt) {
+  if (!excerpt.members) return;
+  const std::lock_guard lock(mutex_);
+  for (const RegionRecord& region : excerpt.regions) {
+    if (const ServerRecord* server = excerpt.members->FindServer(region.primary)) {
+      Add({region.table, region.id, region.epoch, region.range, {server->address, server->uuid}});
+    }
+  }
+}
+
+void RouteCache::Add(Route route) {
+  if (!by_start_.empty()) {
+    const TableId known = by_start_.begin()->second->table;
+    if (route.table < known) return;
+    if (route.table > known) by_start_.clear();
+  }
+  auto first = by_start_.upper_bound(route.range.start);
+  if (first != by_start_.begin() && std::prev(first)->second->range.Overlaps(route.range)) --first;
+  auto last = first;
+  for (; last != by_start_.end() && last->second->range.Overlaps(route.range); ++last) {
+    if (last->second->epoch > route.epoch) return;
+  }
+  by_start_.erase(first, last);
+  std::string start = route.range.start;
+  by_start_.emplace(std::move(start), std::make_shared<const Route>(std::move(route)));
+}
+
+void RouteCache::Forget(const Route& route) {
+  const std::lock_guard lock(mutex_);
+  const auto found = by_start_.find(route.range.start);
+  if (found != by_start_.end() && found->second.get() == &route) by_start_.erase(found);
+}
+
+}  // namespace regiondb

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+
+#include "common/cluster_map.h"
+#include "common/rpc/connection.h"
+
+namespace regiondb {
+
+struct Route {
+  TableId table;
+  RegionId region;
+  Epoch epoch;
+  KeyRange range;
+  Peer server;
+};
+
+// The routes known for one table name. They never overlap, but may have gaps and be stale.
+// Thread-safe.
+class RouteCache {
+ public:
+  std::shared_ptr<const Route> Find(KeyPosition position) const;
+
+  // Of overlapping routes, the one with the newer table id stays, then the one with the higher
+  // epoch.
+  void Learn(const MapChange& excerpt);
+
+  // Does nothing if another thread has replaced it already.
+  void Forget(const Route& route);
+
+ private:
+  void Add(Route route);
+
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Route>, std::less<>> by_start_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "regiondb/row.h"
+#include "regiondb/status.h"
+
+namespace regiondb {
+
+struct RowDecoder {
+  static Result<Row> Decode(std::string_view key, std::string packed_cells, bool continues = false);
+};
+
+Status MalformedReply();
+
+}  // namespace regiondb

@@ -1,0 +1,69 @@
+#include <utility>
+
+#include "client/row_decoder.h"
+#include "client/scanner_impl.h"
+#include "common/errors.h"
+
+namespace regiondb {
+
+Result<bool> Scanner::Impl::TurnPage() {
+  if (!next_page_.valid() && pager_.done()) return false;
+  ASSIGN_OR_RETURN(wire::ScanReply reply, next_page_.valid() ? next_page_.get() : pager_.Fetch());
+  if (!pager_.done()) {
+    next_page_ = std::async(std::launch::async, [this] { return pager_.Fetch(); });
+  }
+  if (reply.row_changed) collector_.reset();
+  page_ = std::move(reply.rows);
+  unread_ = Decoder(page_);
+  return true;
+}
+
+Status Scanner::Impl::Collect(const PageRow& piece) {
+  if (!collector_) {
+    collected_.clear();
+    collector_.emplace(collected_);
+  }
+  CellReader reader(piece.cells);
+  while (reader.Next()) collector_->Add(reader.cell());
+  return reader.ok() ? Status() : MalformedReply();
+}
+
+Result<std::optional<Row>> Scanner::Impl::Next() {
+  while (true) {
+    if (!unread_.ok()) return MalformedReply();
+    if (unread_.done()) {
+      ASSIGN_OR_RETURN(const bool more, TurnPage());
+      if (!more) return std::optional<Row>();
+      continue;
+    }
+    const PageRow piece = TakePageRow(unread_);
+    if (!unread_.ok()) continue;
+    const bool collecting = !pieces_ && (piece.continues || collector_);
+    if (collecting) {
+      RETURN_IF_ERROR(Collect(piece));
+      if (piece.continues) continue;
+      collector_.reset();
+    }
+    ASSIGN_OR_RETURN(Row row, RowDecoder::Decode(piece.key,
+                                                 collecting ? std::exchange(collected_, {})
+                                                            : std::string(piece.cells),
+                                                 piece.continues));
+    return std::optional(std::move(row));
+  }
+}
+
+Scanner::Scanner(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Scanner::Scanner(Scanner&&) noexcept = default;
+Scanner& Scanner::operator=(Scanner&&) noexcept = default;
+Scanner::~Scanner() = default;
+
+Result<std::optional<Row>> Scanner::Next() { return impl_->Next(); }
+
+Scanner::Iterator& Scanner::Iterator::operator++() {
+  Result<std::optional<Row>> next = scanner_->Next();
+  if (!next.ok()) throw ScanError(next.status());
+  row_ = *std::move(next);
+  return *this;
+}
+
+}  // namespace regiondb

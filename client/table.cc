@@ -1,0 +1,81 @@
+#include "regiondb/table.h"
+
+#include "client/batch.h"
+#include "client/row_decoder.h"
+#include "client/scanner_impl.h"
+#include "common/errors.h"
+
+namespace regiondb {
+
+const std::string& Table::name() const { return router_->name(); }
+
+Result<std::vector<Row>> Table::GetRows(std::span<const std::string_view> rows,
+                                        const ReadOptions& options) const {
+  std::vector<Operation> gets;
+  gets.reserve(rows.size());
+  for (const std::string_view row : rows) gets.push_back({gets.size(), row});
+  std::vector<Row> found(rows.size());
+  const auto on_outcome = [&](size_t position, const Outcome& outcome) -> Status {
+    const std::string_view key = rows[position];
+    if (outcome.kind == OutcomeKind::kTooWide) {
+      const KeyRange only = KeyRange::Only(key);
+      ASSIGN_OR_RETURN(std::optional<Row> row,
+                       Scan({.start = only.start, .stop = only.stop, .read = options}).Next());
+      if (row) {
+        found[position] = std::move(*row);
+        return {};
+      }
+    }
+    ASSIGN_OR_RETURN(found[position], RowDecoder::Decode(key, std::string(outcome.bytes)));
+    return {};
+  };
+  const std::string selection = EncodeReadOptions(options);
+  for (const Status& status :
+       RunBatch(*router_, {.operations = gets, .selection = selection, .on_outcome = on_outcome},
+                timeout_)) {
+    RETURN_IF_ERROR(status);
+  }
+  return found;
+}
+
+Result<Row> Table::Get(std::string_view row, const ReadOptions& options) const {
+  ASSIGN_OR_RETURN(std::vector<Row> rows, GetRows({&row, 1}, options));
+  return std::move(rows.front());
+}
+
+Result<std::vector<Row>> Table::MultiGet(const std::vector<std::string>& rows,
+                                         const ReadOptions& options) const {
+  return GetRows(std::vector<std::string_view>(rows.begin(), rows.end()), options);
+}
+
+Status Table::Put(std::string_view row, std::string_view column, std::string_view value) const {
+  return Apply(Mutation(row).Put(column, value));
+}
+
+Status Table::Delete(std::string_view row) const { return Apply(Mutation(row).DeleteRow()); }
+
+Status Table::Apply(const Mutation& mutation) const { return ApplyBatch({&mutation, 1}).front(); }
+
+std::vector<Status> Table::ApplyBatch(std::span<const Mutation> mutations) const {
+  std::vector<Operation> operations;
+  operations.reserve(mutations.size());
+  for (const Mutation& mutation : mutations) {
+    operations.push_back({operations.size(), mutation.row_, mutation.steps_});
+  }
+  return RunBatch(*router_, {.operations = operations, .writes = true}, timeout_);
+}
+
+Scanner Table::Scan(const ScanOptions& options) const {
+  return Scanner(std::make_unique<Scanner::Impl>(router_, timeout_, options));
+}
+
+Result<uint64_t> Table::Count(const ScanOptions& options) const {
+  uint64_t count = 0;
+  for (Pager pager(router_, timeout_, options, Pager::Mode::kCount); !pager.done();) {
+    ASSIGN_OR_RETURN(const wire::ScanReply page, pager.Fetch());
+    count += page.whole_rows;
+  }
+  return count;
+}
+
+}  // namespace regiondb

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "client/cluster.h"
+#include "client/route_cache.h"
+
+namespace regiondb {
+
+namespace wire {
+class MapChange;
+}
+
+// Finds the way to one table's rows, and mends it when a request fails. Thread-safe.
+class TableRouter {
+ public:
+  TableRouter(std::shared_ptr<Cluster> cluster, std::string name)
+      : cluster_(std::move(cluster)), name_(std::move(name)) {}
+
+  const std::string& name() const { return name_; }
+  Cluster& cluster() const { return *cluster_; }
+
+  // From the cache, else by Lookup.
+  Result<std::shared_ptr<const Route>> Locate(KeyPosition position, Deadline deadline);
+
+  // One round of asking, which also caches the routes that follow.
+  Result<std::shared_ptr<const Route>> Lookup(KeyPosition position, Deadline deadline);
+
+  // Takes note of why a request failed. `newer` holds the routes that came with the refusal.
+  void OnFailure(const Route& route, const Status& status, const wire::MapChange& newer);
+
+ private:
+  const std::shared_ptr<Cluster> cluster_;
+  const std::string name_;
+  RouteCache cache_;
+};
+
+}  // namespace regiondb
