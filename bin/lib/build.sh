@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Installing packages, and building. Needs common.sh.
+
+# Each of these is in Debian 12 and Ubuntu 24.04.
+BASE_PACKAGES=(
+  g++ cmake ninja-build pkg-config ccache mold thrift-compiler libthrift-dev libboost-dev
+  libleveldb-dev libsnappy-dev libzookeeper-mt-dev libgoogle-glog-dev libtomlplusplus-dev
+  libfmt-dev nlohmann-json3-dev libxxhash-dev zlib1g-dev libzookeeper-java
+)
+command -v java >/dev/null || BASE_PACKAGES+=(default-jre-headless)
+
+# Installs those of the given packages that are missing.
+install_packages() {
+  local missing=() as_root=() package
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. regiondb needs its equivalents of: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  local by_hand="apt-get install --no-install-recommends ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "packages are missing; as root, run: $by_hand"
+    as_root=(sudo)
+  fi
+  echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  # An unrelated source may fail to update, and the install still work.
+  "${apt[@]}" update || true
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "the packages could not be installed; as root, run: $by_hand"
+}
+
+# build [-DCMAKE_OPTION]... [TARGET]...
+build() {
+  local options=() jobs
+  while [[ ${1:-} == -D* ]]; do
+    options+=("$1")
+    shift
+  done
+  [[ -z ${REGIONDB_WERROR:-} ]] || options+=("-DREGIONDB_WERROR=$REGIONDB_WERROR")
+  cmake -S "$ROOT" -B "$BUILD_DIR" -G Ninja --log-level=WARNING "${options[@]}" >/dev/null
+  jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+  ninja -C "$BUILD_DIR" -j "$jobs" "$@"
+}
+
+build_programs() {
+  build regiondb-cli regiondb-master regiondb-regionserver
+}

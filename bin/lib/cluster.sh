@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# A cluster's folder on this machine: its options, ports and settings. Needs common.sh.
+#
+#   conf/base-port, conf/overrides   what --base-port and --set said, kept for later starts
+#   data/ROLE-N/   logs/ROLE-N.log   run/ROLE-N.pid   run/ROLE-N.address
+
+# cli/command.cc has the same rule.
+DIR=${REGIONDB_DIR:-${XDG_DATA_HOME:-${HOME:-}/.local/share}/regiondb}
+CONFIG=${REGIONDB_CONF:-$ROOT/conf/regiondb.toml}
+DEFAULT_BASE_PORT=7400
+declare -A FIRST_PORT=([zookeeper]=0 [master]=1 [regionserver]=21)
+declare -A MAX_ID=([zookeeper]=1 [master]=9 [regionserver]=79)
+
+declare -A GIVEN=()
+NEW_OVERRIDES=()
+WORDS=()
+
+# parse_options "NAME..." ARGUMENT...
+# Fills GIVEN with the allowed options, NEW_OVERRIDES with each --set, and WORDS with the rest.
+parse_options() {
+  local allowed=" $1 " name value
+  shift
+  while (($# > 0)); do
+    if [[ $1 != -* ]]; then
+      WORDS+=("$1")
+      shift
+      continue
+    fi
+    name=${1%%=*}
+    [[ $name == --* && $allowed == *" ${name#--} "* ]] || die "unknown option $name; see $0 --help" 2
+    if [[ $1 == *=* ]]; then
+      value=${1#*=}
+    else
+      shift
+      value=${1:-}
+    fi
+    [[ -n $value && $value != *$'\n'* ]] || die "$name needs a value, on one line" 2
+    shift
+    if [[ $name == --set ]]; then NEW_OVERRIDES+=("$value"); else GIVEN[${name#--}]=$value; fi
+  done
+  DIR=$(realpath -m -- "${GIVEN[dir]:-$DIR}")
+}
+
+# check_number OPTION MIN MAX
+check_number() {
+  local value=${GIVEN[$1]:-$2}
+  if ! [[ $value =~ ^[1-9][0-9]{0,5}$ ]] || ((value < $2 || value > $3)); then
+    die "--$1 must be a number from $2 to $3" 2
+  fi
+}
+
+# Works out and checks BASE_PORT, OVERRIDES, SETTINGS, BIND and ENSEMBLE. It writes nothing.
+load_settings() {
+  require_programs regiondb regiondb-master regiondb-regionserver
+  check_number base-port 1 65336
+  BASE_PORT=${GIVEN[base-port]:-$(cat "$DIR/conf/base-port" 2>/dev/null || echo "$DEFAULT_BASE_PORT")}
+
+  local saved=() pair key printed
+  [[ ! -f $DIR/conf/overrides ]] || mapfile -t saved <"$DIR/conf/overrides"
+  local -A by_key=()
+  for pair in "${saved[@]}" "${NEW_OVERRIDES[@]}"; do
+    [[ -n $pair ]] || continue
+    [[ $pair == [!=]*=* ]] || die "--set needs KEY=VALUE, not '$pair'" 2
+    by_key[${pair%%=*}]=$pair
+  done
+  OVERRIDES=$(printf '%s\n' "${by_key[@]}" | sort)
+  SETTINGS=(--config "$CONFIG")
+  for key in "${!by_key[@]}"; do SETTINGS+=(--set "${by_key[$key]}"); done
+
+  printed=$("$PROGRAMS/regiondb-master" "${SETTINGS[@]}" \
+    --print-setting network.bind --print-setting zookeeper.servers 2>&1) || die "$printed"
+  # shellcheck disable=SC2034 # For processes.sh.
+  BIND=$(sed -n 1p <<<"$printed")
+  ENSEMBLE=$(sed -n 2p <<<"$printed")
+  [[ -n $ENSEMBLE ]] || SETTINGS+=(--set "zookeeper.servers=127.0.0.1:$BASE_PORT")
+}
+
+save_settings() {
+  echo "$BASE_PORT" >"$DIR/conf/base-port"
+  echo "$OVERRIDES" >"$DIR/conf/overrides"
+}
+
+# One script at a time may change a cluster. Descriptor 9 holds the lock.
+lock_folder() {
+  mkdir -p "$DIR"/{conf,data,logs,run} 2>/dev/null || die "cannot create folders in $DIR"
+  [[ -w $DIR/run ]] || die "cannot write in $DIR"
+  exec 9>"$DIR/run/lock"
+  flock --wait 120 9 || die "another script is still at work on $DIR"
+}
+
+# Processes are named ROLE-N.
+port_of() {
+  echo $((BASE_PORT + ${FIRST_PORT[${1%-*}]} + ${1#*-} - 1))
+}
+
+# The processes of one role that this folder has had, in order.
+known_processes() {
+  local id
+  for ((id = 1; id <= ${MAX_ID[$1]}; id++)); do
+    [[ ! -d $DIR/data/$1-$id && ! -f $DIR/run/$1-$id.pid ]] || echo "$1-$id"
+  done
+}
+
+# check_settings_unchanged RUNNING_PROCESS
+check_settings_unchanged() {
+  [[ -f $DIR/conf/base-port ]] || return 0
+  [[ $BASE_PORT == "$(<"$DIR/conf/base-port")" && $OVERRIDES == "$(sort "$DIR/conf/overrides")" ]] ||
+    die "$1 is running with another port or other settings; stop the cluster to change them"
+}

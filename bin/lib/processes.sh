@@ -1,0 +1,163 @@
+# shellcheck shell=bash
+# Starting and stopping the processes of a cluster's folder. Needs common.sh and cluster.sh.
+
+ZOOKEEPER_JAR=/usr/share/java/zookeeper.jar
+ZOOKEEPER_LOGGER_JAR=/usr/share/java/slf4j-simple.jar
+declare -A STARTED=()
+
+# Prints the process's pid, if it runs. A pid may since have passed to another program, so its
+# arguments must name this process's own folder.
+pid_of() {
+  local pid arguments
+  read -r pid 2>/dev/null <"$DIR/run/$1.pid" || return 1
+  arguments=$(tr '\0' '\n' 2>/dev/null <"/proc/$pid/cmdline") || return 1
+  [[ $arguments == *"$DIR/data/$1/"* ]] && echo "$pid"
+}
+
+is_running() {
+  pid_of "$1" >/dev/null
+}
+
+any_running() {
+  local name
+  for name in $(known_processes "$1"); do
+    is_running "$name" && return 0
+  done
+  return 1
+}
+
+# wait_until SECONDS COMMAND...
+wait_until() {
+  local deadline=$((SECONDS + $1))
+  shift
+  until "$@"; do
+    ((SECONDS <= deadline)) || return 1
+    sleep 0.02
+  done
+}
+
+port_is_free() {
+  ! (exec 3<>"/dev/tcp/$1/$2") 2>/dev/null
+}
+
+# Stops the script, before anything has started, if the process could not start.
+check_can_start() {
+  local host=$BIND port
+  if [[ $1 == zookeeper-* ]]; then
+    host=127.0.0.1
+    command -v java >/dev/null || die "Java is missing, and ZooKeeper needs it; install default-jre-headless"
+    [[ -f $ZOOKEEPER_JAR ]] || die "ZooKeeper is missing; install libzookeeper-java"
+  fi
+  port=$(port_of "$1")
+  # A process that was just killed takes a moment to let go of its port. An address other than
+  # loopback is left to the process itself to report on.
+  [[ $host != 127.* ]] || wait_until 1 port_is_free "$host" "$port" ||
+    die "port $port, for $1, is taken; free it, or choose others with --base-port"
+}
+
+write_zookeeper_config() {
+  cat >"$DIR/data/zookeeper-1/zoo.cfg" <<CONFIG
+tickTime=500
+maxSessionTimeout=600000
+dataDir=data
+clientPortAddress=127.0.0.1
+clientPort=$BASE_PORT
+admin.enableServer=false
+maxClientCnxns=0
+preAllocSize=1024
+autopurge.purgeInterval=1
+4lw.commands.whitelist=srvr
+CONFIG
+}
+
+# run_process NAME [WRAPPER]: replaces this shell with the process.
+run_process() {
+  local data=$DIR/data/$1/
+  mkdir -p "$data"
+  echo "$BASHPID" >"$DIR/run/$1.pid"
+  if [[ $1 == zookeeper-* ]]; then
+    write_zookeeper_config
+    cd "$data" || exit
+    exec "${@:2}" java -Xms16m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \
+      -Dzookeeper.jmx.log4j.disable=true -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
+      "-Dregiondb.folder=$data" -cp "$ZOOKEEPER_JAR:$ZOOKEEPER_LOGGER_JAR" \
+      org.apache.zookeeper.server.ZooKeeperServerMain ./zoo.cfg 9>&-
+  fi
+  exec "${@:2}" "$PROGRAMS/regiondb-${1%-*}" "${SETTINGS[@]}" --id "${1#*-}" \
+    --port "$(port_of "$1")" --data "$data" --address-file "$DIR/run/$1.address" 9>&-
+}
+
+zookeeper_serves() {
+  local answer
+  answer=$( (exec 3<>"/dev/tcp/127.0.0.1/$BASE_PORT" && echo srvr >&3 && timeout 1 cat <&3) 2>/dev/null)
+  [[ $answer == *Mode:* ]]
+}
+
+is_ready_or_dead() {
+  if ! kill -0 "${STARTED[$1]}" 2>/dev/null; then
+    die "$1 did not start: $(tail -n 1 "$DIR/logs/$1.log")"
+  elif [[ $1 == zookeeper-* ]]; then
+    zookeeper_serves
+  else
+    [[ -s $DIR/run/$1.address ]]
+  fi
+}
+
+# Starts the processes together, in the background, and waits until each is ready.
+# If the script then fails or is interrupted, they are stopped again.
+start_processes() {
+  local name
+  trap 'undo_starts $?' EXIT
+  trap 'exit 1' INT TERM HUP
+  for name in "$@"; do
+    rm -f "$DIR/run/$name.address"
+    run_process "$name" setsid </dev/null >>"$DIR/logs/$name.log" 2>&1 &
+    STARTED[$name]=$!
+  done
+  for name in "$@"; do
+    wait_until 300 is_ready_or_dead "$name" || die "$name is not ready; see $DIR/logs/$name.log"
+  done
+}
+
+undo_starts() {
+  local name
+  (($1 != 0)) || return 0
+  for name in "${!STARTED[@]}"; do
+    # It may still be waiting for ZooKeeper, and has served nothing; a kill is always safe.
+    kill -KILL "${STARTED[$name]}" 2>/dev/null || true
+    wait "${STARTED[$name]}" || true
+    rm -f "$DIR/run/$name.pid"
+  done 2>/dev/null
+}
+
+# A killed process keeps its port and its locks until its last thread has gone.
+has_ended() {
+  local threads=("/proc/$1/task"/*)
+  [[ ! -e ${threads[0]} ]] ||
+    { ((${#threads[@]} == 1)) && ! grep -qs '^State:\s[^Z]' "/proc/$1/status"; }
+}
+
+stop_processes() {
+  local name pid pids=()
+  for name in "$@"; do
+    pid=$(pid_of "$name") || continue
+    pids+=("$pid")
+    kill -TERM "$pid" 2>/dev/null || true
+    kill -CONT "$pid" 2>/dev/null || true
+  done
+  for pid in "${pids[@]}"; do
+    wait_until 20 has_ended "$pid" && continue
+    kill -KILL "$pid" 2>/dev/null || true
+    wait_until 20 has_ended "$pid" || die "process $pid does not stop"
+  done
+  for name in "$@"; do rm -f "$DIR/run/$name.pid"; done
+}
+
+# await_serving TIMEOUT NAME...
+await_serving() {
+  local name addresses=()
+  for name in "${@:2}"; do
+    [[ $name == zookeeper-* ]] || addresses+=("$(<"$DIR/run/$name.address")")
+  done
+  "$PROGRAMS/regiondb" --dir "$DIR" --timeout "$1" wait "${addresses[@]}"
+}

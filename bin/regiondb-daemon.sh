@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Usage: bin/regiondb-daemon.sh start|stop|restart|status|run ROLE [--dir D] [--id N]
+# Controls one process of the cluster in D. ROLE is zookeeper, master or regionserver.
+#
+#   --id N            which one (default 1); starting a new id adds a process to the cluster
+#   --base-port P     as for bin/start-regiondb.sh, and remembered likewise
+#   --set KEY=VALUE   likewise
+#
+# `status` exits with 1 if it is not running. `run` keeps it in the foreground, with its log on
+# stderr, for a service manager.
+set -euo pipefail
+source "$(dirname "$0")/lib/common.sh"
+source "$ROOT/bin/lib/cluster.sh"
+source "$ROOT/bin/lib/processes.sh"
+
+help_if_asked "$@"
+parse_options "dir id base-port set" "$@"
+((${#WORDS[@]} == 2)) || die "give an action and a role; see $0 --help" 2
+action=${WORDS[0]}
+role=${WORDS[1]}
+[[ $action =~ ^(start|stop|restart|status|run)$ ]] || die "unknown action '$action'; see $0 --help" 2
+[[ $role =~ ^(zookeeper|master|regionserver)$ ]] ||
+  die "unknown role '$role'; use zookeeper, master or regionserver" 2
+check_number id 1 "${MAX_ID[$role]}"
+name=$role-${GIVEN[id]:-1}
+
+if [[ $action == status ]]; then
+  pid=$(pid_of "$name") || { echo "$name is not running" && exit 1; }
+  echo "$name is running, as pid $pid"
+  exit 0
+fi
+if [[ $action == stop ]]; then
+  [[ ! -d $DIR/run ]] || { lock_folder && stop_processes "$name"; }
+  echo "$name is stopped"
+  exit 0
+fi
+
+# A bad setting must not cost a running process, so the settings are checked before a restart.
+load_settings
+[[ $role != zookeeper || -z $ENSEMBLE ]] || die "this cluster uses the ZooKeeper at $ENSEMBLE"
+lock_folder
+for other in "${!MAX_ID[@]}"; do
+  [[ -z ${GIVEN[base-port]:-} ]] || ! any_running "$other" || check_settings_unchanged "a $other"
+done
+[[ $action != restart ]] || stop_processes "$name"
+if pid=$(pid_of "$name"); then
+  [[ $action == start ]] || die "$name is already running, as pid $pid"
+  echo "$name is already running, as pid $pid"
+  exit 0
+fi
+check_can_start "$name"
+[[ $role == zookeeper || -n $ENSEMBLE || $action == run ]] || is_running zookeeper-1 ||
+  die "ZooKeeper is not running; first run: $0 start zookeeper --dir $DIR"
+if [[ $action == run ]]; then
+  save_settings
+  run_process "$name"
+fi
+
+start_processes "$name"
+save_settings
+# It is up even if no master is there yet to open its regions.
+if [[ $role != zookeeper ]] && any_running master; then await_serving 10s "$name" || true; fi
+echo "$name is running, as pid ${STARTED[$name]}"

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Usage: bin/start-regiondb.sh [--dir D] [--servers N] [--masters M] [--base-port P] [--set KEY=VALUE]...
+# Starts a cluster on this machine, and returns when it serves. If D holds a cluster, it starts
+# those of its processes that are not running.
+#
+#   --dir D           the cluster's folder (default: $REGIONDB_DIR or ~/.local/share/regiondb)
+#   --servers N       region servers (default 3); an existing cluster keeps all that it has
+#   --masters M       masters (default 1); one is active, and the others stand by
+#   --base-port P     use ports from P to P+199 (default 7400)
+#   --set KEY=VALUE   a setting of conf/regiondb.toml, for this cluster
+#
+# D remembers the port and the settings.
+set -euo pipefail
+source "$(dirname "$0")/lib/common.sh"
+source "$ROOT/bin/lib/cluster.sh"
+source "$ROOT/bin/lib/processes.sh"
+
+# processes_of ROLE OPTION DEFAULT: those that the folder has had, and as many as were asked for.
+processes_of() {
+  local known
+  known=$(known_processes "$1")
+  {
+    [[ -z $known ]] || echo "$known"
+    [[ -n $known && -z ${GIVEN[$2]:-} ]] || seq -f "$1-%g" "${GIVEN[$2]:-$3}"
+  } | sort -uV
+}
+
+help_if_asked "$@"
+parse_options "dir servers masters base-port set" "$@"
+((${#WORDS[@]} == 0)) || die "unexpected '${WORDS[0]}'; see $0 --help" 2
+check_number servers 1 "${MAX_ID[regionserver]}"
+check_number masters 1 "${MAX_ID[master]}"
+load_settings
+lock_folder
+
+mapfile -t members < <(processes_of master masters 1 && processes_of regionserver servers 3)
+[[ -n $ENSEMBLE ]] || members=(zookeeper-1 "${members[@]}")
+stopped=()
+for name in "${members[@]}"; do
+  if is_running "$name"; then
+    check_settings_unchanged "$name"
+  else
+    check_can_start "$name"
+    stopped+=("$name")
+  fi
+done
+
+if [[ ${stopped[0]:-} == zookeeper-1 ]]; then
+  start_processes zookeeper-1
+  stopped=("${stopped[@]:1}")
+fi
+start_processes "${stopped[@]}"
+await_serving 120s "${members[@]}"
+save_settings
+
+servers=$(cat "$DIR"/run/regionserver-*.address | paste -sd,)
+echo "regiondb is serving at $servers, with its data in $DIR"

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Usage: bin/test.sh [CTEST OPTION]...
+# Installs the packages that are missing, builds, and runs the tests.
+# For some of them only: bin/test.sh -R Split
+set -euo pipefail
+source "$(dirname "$0")/lib/common.sh"
+source "$ROOT/bin/lib/build.sh"
+
+help_if_asked "$@"
+install_packages "${BASE_PACKAGES[@]}" libgtest-dev libgmock-dev ieee-data python3
+build -DREGIONDB_TESTS=ON
+ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"

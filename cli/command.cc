@@ -1,0 +1,125 @@
+#include "cli/command.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace regiondb::cli {
+namespace {
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// bin/lib/cluster.sh has the same rule.
+std::string DefaultFolder() {
+  if (std::string folder = Environment("REGIONDB_DIR"); !folder.empty()) return folder;
+  const std::string data = Environment("XDG_DATA_HOME");
+  return (data.empty() ? Environment("HOME") + "/.local/share" : data) + "/regiondb";
+}
+
+// Each process of a local cluster leaves its address in run/.
+Result<std::string> AddressesIn(const std::string& folder) {
+  const Result<std::vector<std::string>> names = ListFolder(folder + "/run");
+  std::vector<std::string> addresses;
+  for (const std::string& name : names.ok() ? *names : std::vector<std::string>()) {
+    if (!name.ends_with(".address")) continue;
+    // A process that is restarting may take its file away at any moment.
+    const Result<std::string> text = ReadFile(fmt::format("{}/run/{}", folder, name));
+    if (text.ok()) addresses.push_back(text->substr(0, text->find('\n')));
+  }
+  if (!addresses.empty()) return Join(addresses, ",");
+  return Unavailable(
+      "there is no cluster in {}; start one with bin/start-regiondb.sh, or use --dir or --connect",
+      folder);
+}
+
+}  // namespace
+
+std::vector<Option> GlobalOptions() {
+  return {
+      {"dir", "FOLDER",
+       "the local cluster to use (default: $REGIONDB_DIR or ~/.local/share/regiondb)"},
+      {"connect", "HOST:PORT,...", "any of a cluster's region servers or masters"},
+      {"json", "", "print JSON, for scripts"},
+      {"timeout", "TIME", "how long each request may take (default 30s)"},
+      {"help", "", "show a command's options and an example"},
+  };
+}
+
+std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+Result<std::optional<std::string>> Invocation::Bytes(std::string_view option) const {
+  return line_.Read<std::string>(option, Unescape);
+}
+
+Result<std::vector<std::string>> Invocation::List(std::string_view option) const {
+  std::vector<std::string> items;
+  for (const std::string& value : line_.All(option)) {
+    for (const std::string& item : Split(value, ',')) {
+      Result<std::string> bytes = Unescape(item);
+      RETURN_IF_ERROR(bytes.status().WithContext(fmt::format("--{}", option)));
+      items.push_back(std::move(*bytes));
+    }
+  }
+  return items;
+}
+
+Result<Client> Invocation::Connect() {
+  if (client_) return *client_;
+  ClientOptions options;
+  ASSIGN_OR_RETURN(const auto timeout,
+                   line_.Read<std::chrono::milliseconds>("timeout", ParseDuration));
+  options.timeout = timeout.value_or(options.timeout);
+  if (options.timeout.count() == 0) return InvalidArgument("--timeout must be above 0");
+  if (line_.Has("connect") && line_.Has("dir")) {
+    return InvalidArgument("give either --dir or --connect");
+  }
+  std::optional<std::string> addresses = line_.Get("connect");
+  if (!addresses) {
+    ASSIGN_OR_RETURN(addresses, AddressesIn(line_.Get("dir").value_or(DefaultFolder())));
+  }
+  Result<Client> client = Client::Connect(*addresses, options);
+  if (client.status().code() == StatusCode::kUnavailable) {
+    return Unavailable("{}; is the cluster running?", client.status().message());
+  }
+  ASSIGN_OR_RETURN(client_, std::move(client));
+  reached_out_ = true;
+  return *client_;
+}
+
+Result<Admin> Invocation::admin() {
+  ASSIGN_OR_RETURN(const Client client, Connect());
+  return client.admin();
+}
+
+Result<Table> Invocation::table() {
+  ASSIGN_OR_RETURN(const Client client, Connect());
+  return client.OpenTable(table_name());
+}
+
+Status Invocation::Confirm(const std::string& action) const {
+  if (line_.Has("yes")) return {};
+  if (isatty(STDIN_FILENO) == 0)
+    return InvalidArgument("this will {}; add --yes to go ahead", action);
+  fmt::print(stderr, "This will {}. Go ahead? [y/N] ", action);
+  std::string answer;
+  std::getline(std::cin, answer);
+  if (answer == "y" || answer == "Y" || answer == "yes") return {};
+  return Busy("nothing was changed");
+}
+
+void Invocation::Report(const std::string& message) const {
+  if (!json()) fmt::print("{}\n", message);
+}
+
+}  // namespace regiondb::cli

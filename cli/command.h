@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/command_line.h"
+#include "common/errors.h"
+#include "regiondb/client.h"
+
+namespace regiondb::cli {
+
+enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kAbsent = 3 };
+
+// One run of one command: its arguments, and the cluster once it asks for it.
+class Invocation {
+ public:
+  explicit Invocation(CommandLine line) : line_(std::move(line)) {}
+
+  const CommandLine& line() const { return line_; }
+  bool json() const { return line_.Has("json"); }
+
+  // The words after the command's name.
+  size_t argument_count() const { return line_.words().size() - 1; }
+  const std::string& argument(size_t i) const { return line_.words().at(i + 1); }
+  const std::string& table_name() const { return argument(0); }
+
+  // An option that holds a key or other bytes, unescaped.
+  Result<std::optional<std::string>> Bytes(std::string_view option) const;
+  // The comma-separated items of every use of an option, unescaped.
+  Result<std::vector<std::string>> List(std::string_view option) const;
+
+  // Read the arguments before calling these: until then, an invalid one is a usage error.
+  Result<Admin> admin();
+  Result<Table> table();
+  bool reached_out() const { return reached_out_; }
+
+  // Succeeds with --yes, or if the person at the terminal agrees.
+  Status Confirm(const std::string& action) const;
+
+  // Says what was done, unless a script is reading.
+  void Report(const std::string& message) const;
+
+  Exit exit = Exit::kDone;  // If the command returns no error.
+
+ private:
+  Result<Client> Connect();
+
+  const CommandLine line_;
+  std::optional<Client> client_;
+  bool reached_out_ = false;
+};
+
+struct Command {
+  std::string name;
+  std::string arguments;  // As help shows them: "TABLE ROW [COLUMN...]". It also sets how many.
+  std::string summary;
+  std::vector<Option> options;
+  std::string notes;
+  std::string example;
+  Status (*run)(Invocation& invocation);
+};
+
+std::vector<Option> GlobalOptions();
+std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b);
+
+std::vector<Command> ClusterCommands();
+std::vector<Command> TableCommands();
+std::vector<Command> RegionCommands();
+std::vector<Command> RowCommands();
+Command ImportCommand();
+Command ExportCommand();
+
+}  // namespace regiondb::cli

@@ -1,0 +1,133 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/files/table_writer.h"
+#include "cli/output.h"
+#include "cli/row_options.h"
+#include "common/files.h"
+#include "common/text.h"
+
+namespace regiondb::cli {
+namespace {
+
+// A regular file appears only once it is complete, so a failed export replaces nothing.
+class OutputFile {
+ public:
+  OutputFile() = default;
+  OutputFile(const OutputFile&) = delete;
+  ~OutputFile() {
+    if (!draft_.empty()) unlink(draft_.c_str());
+  }
+
+  Status Open(const std::string& path) {
+    path_ = path;
+    if (path == "-") return {};
+    struct stat facts {};
+    const bool exists = lstat(path.c_str(), &facts) == 0;
+    if (!exists || S_ISREG(facts.st_mode)) draft_ = fmt::format("{}.{}.part", path, getpid());
+    file_.reset(std::fopen((draft_.empty() ? path : draft_).c_str(), "we"));
+    if (file_ == nullptr) return SystemError("create", path);
+    if (exists && !draft_.empty()) fchmod(fileno(get()), facts.st_mode & ACCESSPERMS);
+    return {};
+  }
+
+  std::FILE* get() const { return file_ != nullptr ? file_.get() : stdout; }
+
+  Status Finish() {
+    if (std::fflush(get()) != 0) return SystemError("write", path_);
+    if (draft_.empty()) return {};
+    if (fsync(fileno(get())) != 0) return SystemError("write", path_);
+    return RenameDurably(draft_, path_);
+  }
+
+ private:
+  std::string path_;
+  std::string draft_;
+  CFile file_{nullptr, std::fclose};
+};
+
+Result<uint64_t> WriteJsonLines(Scanner rows, const ValueCodec& codec, bool versions,
+                                std::FILE* out) {
+  uint64_t count = 0;
+  for (const Row& row : rows) {
+    ASSIGN_OR_RETURN(const std::string object, RowToJson(row, codec, versions));
+    fmt::print(out, "{}\n", object);
+    ++count;
+  }
+  return count;
+}
+
+Result<uint64_t> WriteTableFile(Scanner rows, const ValueCodec& codec, FileFormat format, bool raw,
+                                std::FILE* out) {
+  ASSIGN_OR_RETURN(TableWriter writer, TableWriter::Start(format, raw));
+  uint64_t count = 0;
+  for (const Row& row : rows) {
+    TableWriter::Cells cells;
+    for (const Cell& cell : row.cells()) {
+      ASSIGN_OR_RETURN(std::string value, codec.Show(row, cell));
+      cells.emplace_back(cell.column(), std::move(value));
+    }
+    RETURN_IF_ERROR(writer.Add(row.key(), cells));
+    ++count;
+  }
+  RETURN_IF_ERROR(writer.WriteTo(out));
+  if (writer.escaped()) {
+    fmt::print(stderr,
+               "regiondb: some cells are missing or are not plain text, so fields are in the \\xNN "
+               "form; import knows it by the header\n");
+  }
+  if (writer.formulas_guarded() > 0) {
+    fmt::print(stderr,
+               "regiondb: put an apostrophe before {} that a spreadsheet would run as a formula; "
+               "--raw exports exactly\n",
+               Plural(writer.formulas_guarded(), "field"));
+  }
+  return count;
+}
+
+Status Export(Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  const std::string& path = invocation.argument(1);
+  ASSIGN_OR_RETURN(const ScanOptions options, ParseScanOptions(invocation));
+  ASSIGN_OR_RETURN(const ValueCodec codec, ValueCodec::Parse(invocation));
+  ASSIGN_OR_RETURN(const std::optional<FileFormat> named, NamedFormat(line, path));
+  const FileFormat format = named.value_or(FileFormat::kJsonLines);
+  if (line.Has("versions") && format != FileFormat::kJsonLines) {
+    return InvalidArgument("only JSON Lines can hold --versions");
+  }
+  if (path.ends_with(".gz")) return InvalidArgument("export does not compress; pipe - into gzip");
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+
+  OutputFile out;
+  RETURN_IF_ERROR(out.Open(path));
+  ASSIGN_OR_RETURN(
+      const uint64_t count,
+      format == FileFormat::kJsonLines
+          ? WriteJsonLines(table.Scan(options), codec, line.Has("versions"), out.get())
+          : WriteTableFile(table.Scan(options), codec, format, line.Has("raw"), out.get()));
+  RETURN_IF_ERROR(out.Finish());
+  if (path == "-") return {};
+  if (invocation.json()) json::Print(json::Object({{"exported", std::to_string(count)}}));
+  invocation.Report(fmt::format("Exported {} to {}.", Plural(count, "row"), path));
+  return {};
+}
+
+}  // namespace
+
+Command ExportCommand() {
+  return {.name = "export",
+          .arguments = "TABLE FILE",
+          .summary = "Write rows to a CSV, TSV or JSON Lines file",
+          .options =
+              std::vector<Option>{
+                  {"format", "FORMAT", "csv, tsv or jsonl (default: by the file's name, or jsonl)"},
+                  {"raw", "", "do not guard fields such as =1+1 from running in a spreadsheet"},
+                  Int64Option()} +
+              RangeOptions(),
+          .notes = "FILE may be - for standard output. Import reads it back as the same rows.",
+          .example = "export users users.csv --prefix a",
+          .run = Export};
+}
+
+}  // namespace regiondb::cli

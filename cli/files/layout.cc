@@ -1,0 +1,135 @@
+#include "cli/files/layout.h"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "common/errors.h"
+#include "common/text.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb::cli {
+namespace {
+
+constexpr size_t kMaxSampleRecords = 500;
+
+// The sample under one dialect.
+struct Reading {
+  Dialect dialect;
+  std::vector<Record> records;  // The header, then the data. Empty if no line could be a header.
+  size_t fitting = 0;           // Records with as many fields as the header, itself included.
+
+  bool convincing() const { return !records.empty() && 2 * fitting > records.size(); }
+  bool flawless() const { return !records.empty() && fitting == records.size(); }
+  uint64_t header_line() const { return records.front().line; }
+};
+
+bool Fits(const Record& record, const Record& header) {
+  return record.fault.empty() && record.fields.size() >= header.width() &&
+         record.width() <= header.fields.size();
+}
+
+// What stands above a header is a title, a comment or Excel's "sep=;": text in the first cell only.
+bool IsHeader(const Record& record, const LayoutHints& hints) {
+  if (hints.header_line) return record.line >= *hints.header_line;
+  if (record.width() < 2) return false;
+  if (!hints.key) return true;
+  return std::ranges::any_of(record.fields,
+                             [&](const std::string& name) { return Trim(name) == *hints.key; });
+}
+
+Reading Read(std::string_view start, bool whole, Dialect dialect, const LayoutHints& hints) {
+  Reading reading{dialect};
+  TextInput input = TextInput::Of(start);
+  for (Record record; reading.records.size() < kMaxSampleRecords;) {
+    const Result<bool> more = ReadRecord(input, dialect, record);
+    if (!more.ok() || !*more) break;
+    if (!whole && input.Peek().empty() && !reading.records.empty()) break;  // It may be cut short.
+    if (record.blank() || (reading.records.empty() && !IsHeader(record, hints))) continue;
+    reading.records.push_back(record);
+    const Record& header = reading.records.front();
+    if (header.width() > 1 && Fits(record, header)) ++reading.fitting;
+  }
+  return reading;
+}
+
+// In TSV a quote is data, but spreadsheets quote fields there as they do in CSV.
+Result<Reading> ReadTabs(std::string_view start, bool whole, const LayoutHints& hints) {
+  Reading plain = Read(start, whole, {'\t', false}, hints);
+  Reading quoted = Read(start, whole, {'\t', true}, hints);
+  if (!quoted.flawless()) return plain;
+  if (!plain.flawless() || quoted.records.front().has_quoted) return quoted;
+  for (const Record& record : quoted.records) {
+    const auto needs_quotes = [](const std::string& field) {
+      return field.find_first_of("\",\n") != std::string::npos;
+    };
+    if (record.has_quoted && std::ranges::any_of(record.fields, needs_quotes)) {
+      return InvalidArgument(
+          "line {} has a field in quotes, which may be data or a spreadsheet's quoting; say which "
+          "with --quotes data or --quotes csv",
+          record.line);
+    }
+  }
+  return plain;
+}
+
+Result<Reading> ReadWith(char separator, std::string_view start, bool whole,
+                         const LayoutHints& hints) {
+  if (separator == '\t' && !hints.quotes && hints.format != FileFormat::kCsv) {
+    return ReadTabs(start, whole, hints);
+  }
+  return Read(start, whole, {separator, hints.quotes.value_or(true)}, hints);
+}
+
+// The separator that makes a table of the most of the file. The format's own wins a tie.
+Result<Reading> ChooseSeparator(std::string_view start, bool whole, const LayoutHints& hints) {
+  if (hints.separator) return ReadWith(*hints.separator, start, whole, hints);
+  const char usual = hints.format == FileFormat::kTsv ? '\t' : ',';
+  std::vector<Reading> best;
+  for (const char separator : {',', '\t', ';', '|'}) {
+    Reading reading = Read(start, whole, {separator, true}, hints);
+    if (!reading.convincing()) reading = Read(start, whole, {separator, false}, hints);
+    if (!reading.convincing()) continue;
+    if (!best.empty() && reading.header_line() < best.front().header_line()) best.clear();
+    if (best.empty() || reading.header_line() == best.front().header_line())
+      best.push_back(reading);
+  }
+  const auto is_usual = [&](const Reading& reading) { return reading.dialect.separator == usual; };
+  if (best.empty() || (hints.format && std::ranges::any_of(best, is_usual))) {
+    return ReadWith(usual, start, whole, hints);
+  }
+  if (best.size() == 1) return ReadWith(best.front().dialect.separator, start, whole, hints);
+  return InvalidArgument(
+      "both {} and {} could be what separates its fields; say which with --separator",
+      Quote({&best[0].dialect.separator, 1}), Quote({&best[1].dialect.separator, 1}));
+}
+
+// A title with a separator in it looks like a header that is too short for the rest.
+Status CheckHeaderIsNoTitle(const Reading& reading) {
+  const std::span<const Record> records = reading.records;
+  if (records.size() < 3) return {};
+  const auto longer = [&](const Record& record) { return record.width() > records[0].width(); };
+  if (!longer(records[1]) || 2 * std::ranges::count_if(records, longer) <= std::ssize(records))
+    return {};
+  return InvalidArgument(
+      "line {} has {} names, and the lines after it have more fields; if the header is further "
+      "down, give its line with --header-line",
+      records[0].line, records[0].width());
+}
+
+}  // namespace
+
+Result<Layout> DetectLayout(std::string_view start, bool whole, const LayoutHints& hints) {
+  ASSIGN_OR_RETURN(const Reading reading, ChooseSeparator(start, whole, hints));
+  if (reading.records.empty() && hints.key) {
+    // The header that there is will say what the key could have been.
+    LayoutHints any_header = hints;
+    any_header.key.reset();
+    return DetectLayout(start, whole, any_header);
+  }
+  if (reading.records.empty()) return Layout{reading.dialect};
+  if (!hints.header_line) RETURN_IF_ERROR(CheckHeaderIsNoTitle(reading));
+  return Layout{reading.dialect, reading.header_line()};
+}
+
+}  // namespace regiondb::cli

@@ -1,0 +1,31 @@
+// Works out from a table file's first lines how to read it. It refuses to guess.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/files/file_format.h"
+#include "cli/files/record_reader.h"
+
+namespace regiondb::cli {
+
+// What the user has said. Whatever is set here is not worked out.
+struct LayoutHints {
+  std::optional<FileFormat> format;
+  std::optional<char> separator;
+  std::optional<bool> quotes;
+  std::optional<uint64_t> header_line;
+  std::optional<std::string> key;  // A name that the header must have.
+};
+
+struct Layout {
+  Dialect dialect;
+  uint64_t header_line = 1;
+};
+
+// `start` is the file's beginning, or all of it if `whole`.
+Result<Layout> DetectLayout(std::string_view start, bool whole, const LayoutHints& hints);
+
+}  // namespace regiondb::cli

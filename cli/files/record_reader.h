@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/text_input.h"
+#include "common/units.h"
+
+namespace regiondb::cli {
+
+inline constexpr size_t kMaxRecordSize = 64 * kMiB;
+inline constexpr size_t kMaxFields = 100'000;
+
+struct Dialect {
+  char separator = ',';
+  bool quotes = true;  // Fields may be quoted, as in RFC 4180. Otherwise a quote is data.
+};
+
+struct Record {
+  uint64_t line = 0;  // Where it starts.
+  std::vector<std::string> fields;
+  std::string fault;        // Why it is malformed, if it is.
+  bool has_quoted = false;  // Some field was quoted.
+
+  size_t width() const;  // Without trailing empty fields.
+  bool blank() const;
+};
+
+// Reads one record. False at the end of the file; an error if the rest cannot be read.
+Result<bool> ReadRecord(TextInput& input, const Dialect& dialect, Record& record);
+
+}  // namespace regiondb::cli

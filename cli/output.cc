@@ -1,0 +1,79 @@
+#include "cli/output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb::cli {
+namespace {
+
+constexpr size_t kRowsHeld = 200;
+constexpr size_t kMaxWidth = 48;  // One long key does not push every other row across the screen.
+
+size_t Width(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+}  // namespace
+
+void TextTable::Add(std::vector<std::string> row) {
+  if (streaming_) return Print(row);
+  widths_.resize(row.size());
+  for (size_t i = 0; i < row.size(); ++i) {
+    widths_[i] = std::max(widths_[i], std::min(Width(row[i]), kMaxWidth));
+  }
+  held_.push_back(std::move(row));
+  if (held_.size() == kRowsHeld) Finish();
+}
+
+void TextTable::Finish() {
+  for (const std::vector<std::string>& row : held_) Print(row);
+  held_.clear();
+  streaming_ = true;
+}
+
+void TextTable::Print(const std::vector<std::string>& row) const {
+  std::string line;
+  for (size_t i = 0; i + 1 < row.size(); ++i) {
+    line.append(row[i]).append(widths_[i] - std::min(widths_[i], Width(row[i])) + 2, ' ');
+  }
+  if (row.back().empty()) line.erase(line.find_last_not_of(' ') + 1);
+  fmt::print("{}{}\n", line, row.back());
+}
+
+std::string ShowKey(std::string_view key) { return key.empty() ? "\"\"" : Escape(key); }
+
+namespace json {
+
+std::string Text(std::string_view utf8) {
+  std::string out = "\"";
+  out.reserve(utf8.size() + 2);
+  for (const char byte : utf8) {
+    if (static_cast<uint8_t>(byte) < 0x20) {
+      out += fmt::format("\\u{:04x}", static_cast<int>(byte));
+      continue;
+    }
+    if (byte == '"' || byte == '\\') out.push_back('\\');
+    out.push_back(byte);
+  }
+  out.push_back('"');
+  return out;
+}
+
+std::string Bytes(std::string_view bytes) { return Text(Escape(bytes)); }
+
+std::string Array(const std::vector<std::string>& items) { return "[" + Join(items, ",") + "]"; }
+
+std::string Object(std::initializer_list<std::pair<std::string_view, std::string>> fields) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : fields) parts.push_back(Text(name) + ":" + value);
+  return "{" + Join(parts, ",") + "}";
+}
+
+void Print(const std::string& value) { fmt::print("{}\n", value); }
+
+}  // namespace json
+}  // namespace regiondb::cli

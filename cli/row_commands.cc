@@ -1,0 +1,185 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/row_options.h"
+#include "common/text.h"
+
+namespace regiondb::cli {
+namespace {
+
+class RowPrinter {
+ public:
+  RowPrinter(const Invocation& invocation, ValueCodec codec)
+      : codec_(std::move(codec)), versions_(invocation.line().Has("versions")) {
+    if (invocation.json()) return;
+    table_.emplace(versions_ ? std::vector<std::string>{"ROW", "COLUMN", "TIMESTAMP", "VALUE"}
+                             : std::vector<std::string>{"ROW", "COLUMN", "VALUE"});
+  }
+
+  Status Print(const Row& row) {
+    if (!table_) {
+      ASSIGN_OR_RETURN(const std::string object, RowToJson(row, codec_, versions_));
+      json::Print(object);
+      return {};
+    }
+    for (const Cell& cell : row.cells()) {
+      ASSIGN_OR_RETURN(const std::string value, codec_.Show(row, cell));
+      std::vector<std::string> fields{Escape(row.key()), Escape(cell.column()), Escape(value)};
+      if (versions_) fields.insert(fields.begin() + 2, std::to_string(cell.timestamp));
+      table_->Add(std::move(fields));
+    }
+    return {};
+  }
+
+  void Finish() {
+    if (table_) table_->Finish();
+  }
+
+ private:
+  const ValueCodec codec_;
+  const bool versions_;
+  std::optional<TextTable> table_;
+};
+
+// The arguments after TABLE and ROW.
+Result<std::vector<std::string>> ColumnArguments(const Invocation& invocation) {
+  std::vector<std::string> columns;
+  for (size_t i = 2; i < invocation.argument_count(); ++i) {
+    ASSIGN_OR_RETURN(columns.emplace_back(), Unescape(invocation.argument(i)));
+  }
+  return columns;
+}
+
+Status Put(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string row, Unescape(invocation.argument(1)));
+  ASSIGN_OR_RETURN(const auto timestamp, invocation.line().Integer("timestamp", 0, INT64_MAX - 1));
+  ASSIGN_OR_RETURN(const ValueCodec codec, ValueCodec::Parse(invocation));
+  Mutation mutation(row);
+  for (size_t i = 2; i < invocation.argument_count(); ++i) {
+    const std::string_view cell = invocation.argument(i);
+    const size_t equals = cell.find('=');
+    if (equals == std::string_view::npos) {
+      return InvalidArgument("{} is not family:qualifier=VALUE", Quote(cell));
+    }
+    ASSIGN_OR_RETURN(const std::string column, Unescape(cell.substr(0, equals)));
+    ASSIGN_OR_RETURN(const std::string shown, Unescape(cell.substr(equals + 1)));
+    ASSIGN_OR_RETURN(const std::string value, codec.Store(column, shown));
+    mutation.Put(column, value, timestamp);
+  }
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  return table.Apply(mutation);
+}
+
+Status Get(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string key, Unescape(invocation.argument(1)));
+  ASSIGN_OR_RETURN(ReadOptions options, ParseReadOptions(invocation));
+  ASSIGN_OR_RETURN(options.columns, ColumnArguments(invocation));
+  ASSIGN_OR_RETURN(ValueCodec codec, ValueCodec::Parse(invocation));
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  ASSIGN_OR_RETURN(const Row row, table.Get(key, options));
+  if (!row.exists()) {
+    const bool narrowed = !options.columns.empty() || invocation.line().Has("time-range");
+    fmt::print(stderr, "regiondb: table '{}' has no row {}{}\n", table.name(), Quote(key),
+               narrowed ? " with such cells" : "");
+    invocation.exit = Exit::kAbsent;
+    return {};
+  }
+  RowPrinter printer(invocation, std::move(codec));
+  RETURN_IF_ERROR(printer.Print(row));
+  printer.Finish();
+  return {};
+}
+
+Status Delete(Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  ASSIGN_OR_RETURN(const std::string row, Unescape(invocation.argument(1)));
+  ASSIGN_OR_RETURN(const std::vector<std::string> columns, ColumnArguments(invocation));
+  ASSIGN_OR_RETURN(const auto version, line.Integer("timestamp", 0, INT64_MAX - 1));
+  ASSIGN_OR_RETURN(const auto up_to, line.Integer("up-to", 0, INT64_MAX - 1));
+  const bool one_version = version || line.Has("newest");
+  if ((version && line.Has("newest")) || (one_version && up_to)) {
+    return InvalidArgument("give only one of --timestamp, --newest and --up-to");
+  }
+  if (one_version && columns.empty())
+    return InvalidArgument("name the column that has the version");
+
+  Mutation mutation(row);
+  if (columns.empty()) mutation.DeleteRow(up_to);
+  for (const std::string& column : columns) {
+    if (one_version) {
+      mutation.DeleteVersion(column, version);
+    } else if (column.find(':') == std::string::npos) {
+      mutation.DeleteFamily(column, up_to);
+    } else {
+      mutation.DeleteColumn(column, up_to);
+    }
+  }
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  return table.Apply(mutation);
+}
+
+Status Scan(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const ScanOptions options, ParseScanOptions(invocation));
+  ASSIGN_OR_RETURN(ValueCodec codec, ValueCodec::Parse(invocation));
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  RowPrinter printer(invocation, std::move(codec));
+  uint64_t rows = 0;
+  for (const Row& row : table.Scan(options)) {
+    RETURN_IF_ERROR(printer.Print(row));
+    ++rows;
+  }
+  if (rows > 0) printer.Finish();
+  invocation.Report(fmt::format("({})", Plural(rows, "row")));
+  return {};
+}
+
+Status Count(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const ScanOptions options, ParseScanOptions(invocation));
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  ASSIGN_OR_RETURN(const uint64_t count, table.Count(options));
+  fmt::print("{}\n", count);
+  return {};
+}
+
+}  // namespace
+
+std::vector<Command> RowCommands() {
+  return {
+      {.name = "put",
+       .arguments = "TABLE ROW family:qualifier=VALUE...",
+       .summary = "Write cells of one row, all at one instant",
+       .options = {{"timestamp", "MS", "the cells' timestamp (default: now)"}, Int64Option()},
+       .example = "put users ada info:name='Ada Lovelace' info:born=1815",
+       .run = Put},
+      {.name = "get",
+       .arguments = "TABLE ROW [COLUMN...]",
+       .summary = "Read one row",
+       .options = VersionOptions() + std::vector{Int64Option()},
+       .notes =
+           "A COLUMN is a family or family:qualifier. The exit status is 3 if nothing is found.",
+       .example = "get users ada info:name",
+       .run = Get},
+      {.name = "delete",
+       .arguments = "TABLE ROW [COLUMN...]",
+       .summary = "Delete a row, or some of its families, columns or versions",
+       .options = {{"timestamp", "MS", "only the version with this timestamp"},
+                   {"newest", "", "only the newest version"},
+                   {"up-to", "MS", "only versions with this timestamp or an older one"}},
+       .notes = "A COLUMN is a family or family:qualifier.",
+       .example = "delete users ada info:born",
+       .run = Delete},
+      {.name = "scan",
+       .arguments = "TABLE",
+       .summary = "Read a range of rows, in key order",
+       .options = RangeOptions() + std::vector{Int64Option()},
+       .example = "scan users --start a --stop c --columns info:name --limit 10",
+       .run = Scan},
+      {.name = "count",
+       .arguments = "TABLE",
+       .summary = "Count rows, on the servers",
+       .options = RangeOptions(),
+       .example = "count users --prefix a",
+       .run = Count},
+  };
+}
+
+}  // namespace regiondb::cli

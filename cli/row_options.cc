@@ -1,0 +1,123 @@
+#include "cli/row_options.h"
+
+#include "cli/output.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace regiondb::cli {
+namespace {
+
+Result<std::pair<int64_t, int64_t>> ParseTimeRange(std::string_view text) {
+  const std::vector<std::string> ends = Split(text, ',');
+  if (ends.size() != 2) return InvalidArgument("write MIN,MAX; either may be left empty");
+  std::pair<int64_t, int64_t> range(0, INT64_MAX);
+  if (!ends[0].empty()) {
+    ASSIGN_OR_RETURN(range.first, ParseInteger(ends[0], 0));
+  }
+  if (!ends[1].empty()) {
+    ASSIGN_OR_RETURN(range.second, ParseInteger(ends[1], range.first));
+  }
+  return range;
+}
+
+}  // namespace
+
+std::vector<Option> VersionOptions() {
+  return {
+      {"versions", "N", "up to N versions of each column, with their timestamps"},
+      {"time-range", "MIN,MAX", "only versions with MIN <= timestamp < MAX, in ms since 1970"},
+  };
+}
+
+std::vector<Option> RangeOptions() {
+  return std::vector<Option>{
+             {"start", "KEY", "the lowest key, included"},
+             {"stop", "KEY", "the highest key, excluded"},
+             {"prefix", "KEY", "only keys that start with this"},
+             {"reverse", "", "highest key first; --start and --stop keep their meaning"},
+             {"limit", "N", "at most N rows"},
+             {"columns", "C,...", "only these families or family:qualifier columns", true},
+         } +
+         VersionOptions();
+}
+
+Option Int64Option() {
+  return {"int64", "COLUMN", "this column holds 8-byte integers; write them in decimal", true};
+}
+
+Result<ReadOptions> ParseReadOptions(const Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  ReadOptions options;
+  ASSIGN_OR_RETURN(options.columns, invocation.List("columns"));
+  ASSIGN_OR_RETURN(const auto versions, line.Integer("versions", 1, kAllVersions));
+  options.versions = static_cast<int32_t>(versions.value_or(1));
+  using Range = std::pair<int64_t, int64_t>;
+  ASSIGN_OR_RETURN(const auto times, line.Read<Range>("time-range", ParseTimeRange));
+  if (times) std::tie(options.min_timestamp, options.max_timestamp) = *times;
+  return options;
+}
+
+Result<ScanOptions> ParseScanOptions(const Invocation& invocation) {
+  ASSIGN_OR_RETURN(const auto start, invocation.Bytes("start"));
+  ASSIGN_OR_RETURN(const auto stop, invocation.Bytes("stop"));
+  ASSIGN_OR_RETURN(const auto prefix, invocation.Bytes("prefix"));
+  ScanOptions options{start.value_or(""), stop.value_or(""), prefix.value_or(""),
+                      invocation.line().Has("reverse")};
+  if (!options.stop.empty() && options.start > options.stop) {
+    return InvalidArgument("--start is above --stop; it is the lower bound, with --reverse too");
+  }
+  ASSIGN_OR_RETURN(options.limit, invocation.line().Integer("limit", 0, INT64_MAX));
+  ASSIGN_OR_RETURN(options.read, ParseReadOptions(invocation));
+  return options;
+}
+
+Result<ValueCodec> ValueCodec::Parse(const Invocation& invocation) {
+  ValueCodec codec;
+  ASSIGN_OR_RETURN(const std::vector<std::string> columns, invocation.List("int64"));
+  for (const std::string& column : columns) {
+    if (column.find(':') == std::string::npos) {
+      return InvalidArgument("--int64: {} is not a column: write family:qualifier", Quote(column));
+    }
+    codec.int64_columns_.insert(column);
+  }
+  return codec;
+}
+
+Result<std::string> ValueCodec::Store(std::string_view column, std::string_view shown) const {
+  if (!int64_columns_.contains(column)) return std::string(shown);
+  const Result<int64_t> number = ParseInteger(shown);
+  if (!number.ok()) return number.status().WithContext("column " + Quote(column));
+  return EncodeInt64(*number);
+}
+
+Result<std::string> ValueCodec::Show(const Row& row, const Cell& cell) const {
+  if (int64_columns_.empty() || !int64_columns_.contains(cell.column())) {
+    return std::string(cell.value);
+  }
+  const Result<int64_t> number = DecodeInt64(cell.value);
+  if (number.ok()) return std::to_string(*number);
+  return number.status().WithContext(
+      fmt::format("row {}, column {}", Quote(row.key()), Quote(cell.column())));
+}
+
+Result<std::string> RowToJson(const Row& row, const ValueCodec& codec, bool versions) {
+  std::string newest;
+  std::string all;
+  std::string previous;
+  for (const Cell& cell : row.cells()) {
+    ASSIGN_OR_RETURN(const std::string shown, codec.Show(row, cell));
+    const std::string value = json::Bytes(shown);
+    std::string column = json::Bytes(cell.column());
+    const bool first = column != previous;
+    if (first) newest.append(newest.empty() ? "" : ",").append(column).append(":").append(value);
+    if (versions) {
+      all += !first ? "," : (all.empty() ? "" : "],") + column + ":[";
+      all += json::Object({{"timestamp", std::to_string(cell.timestamp)}, {"value", value}});
+    }
+    previous = std::move(column);
+  }
+  return fmt::format(R"({{"row":{},"cells":{{{}}}{}}})", json::Bytes(row.key()), newest,
+                     all.empty() ? "" : R"(,"versions":{)" + all + "]}");
+}
+
+}  // namespace regiondb::cli

@@ -1,0 +1,36 @@
+// The options that the commands on rows share, and how those commands show a row.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/command.h"
+
+namespace regiondb::cli {
+
+std::vector<Option> VersionOptions();
+std::vector<Option> RangeOptions();  // These include VersionOptions.
+Option Int64Option();
+
+Result<ReadOptions> ParseReadOptions(const Invocation& invocation);
+Result<ScanOptions> ParseScanOptions(const Invocation& invocation);
+
+// Converts between stored values and what people see: the same bytes, except in --int64 columns.
+class ValueCodec {
+ public:
+  static Result<ValueCodec> Parse(const Invocation& invocation);
+
+  Result<std::string> Store(std::string_view column, std::string_view shown) const;
+  Result<std::string> Show(const Row& row, const Cell& cell) const;
+
+ private:
+  std::set<std::string, std::less<>> int64_columns_;
+};
+
+// {"row":…,"cells":{…}} with each column's newest value. `versions` adds every version that was
+// read, as "versions":{column:[{"timestamp":…,"value":…},…]}.
+Result<std::string> RowToJson(const Row& row, const ValueCodec& codec, bool versions);
+
+}  // namespace regiondb::cli

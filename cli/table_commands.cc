@@ -1,0 +1,254 @@
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/split_plan.h"
+#include "common/schema_rules.h"
+#include "common/split_policy.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace regiondb::cli {
+namespace {
+
+Option YesOption() { return {"yes", "", "do not ask before destroying data"}; }
+
+std::vector<Option> SettingOptions() {
+  return {
+      {"versions", "N", "versions that each column keeps (default 1)"},
+      {"ttl", "TIME", "how long cells live, or 'forever' (the default)"},
+      {"replicas", "N", "copies of each region; this version keeps 1"},
+      {"split-policy", "NAME", Join(SplitPolicyNames(), ", ")},
+      {"max-region-size", "SIZE", "no policy lets a region grow past this"},
+      {"flush-size", "SIZE", "writes that a region holds in memory; sets the first thresholds"},
+      {"prefix-length", "N", "for key-prefix: bytes that keep rows together"},
+      {"delimiter", "TEXT", "for delimited-key-prefix: what ends the prefix"},
+  };
+}
+
+Result<std::chrono::milliseconds> ParseTtl(std::string_view text) {
+  if (text == "forever") return kForever;
+  ASSIGN_OR_RETURN(const std::chrono::milliseconds ttl, ParseDuration(text));
+  if (ttl.count() == 0) return InvalidArgument("it must be above 0; write 'forever' for no TTL");
+  return ttl;
+}
+
+struct TableSettings {
+  FamilySpec family;
+  SplitSpec split;
+  std::optional<int32_t> replicas;
+
+  std::vector<FamilySpec> For(const std::vector<std::string>& names) const {
+    std::vector<FamilySpec> families;
+    families.reserve(names.size());
+    for (const std::string& name : names) families.push_back({name, family.versions, family.ttl});
+    return families;
+  }
+};
+
+Result<TableSettings> ParseSettings(const Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  TableSettings out;
+  ASSIGN_OR_RETURN(out.family.versions, line.Integer("versions", 1, INT32_MAX));
+  ASSIGN_OR_RETURN(out.family.ttl, line.Read<std::chrono::milliseconds>("ttl", ParseTtl));
+  ASSIGN_OR_RETURN(out.replicas, line.Integer("replicas", 1, INT32_MAX));
+  out.split.policy = line.Get("split-policy");
+  ASSIGN_OR_RETURN(out.split.max_region_size, line.Read<uint64_t>("max-region-size", ParseSize));
+  ASSIGN_OR_RETURN(out.split.flush_size, line.Read<uint64_t>("flush-size", ParseSize));
+  ASSIGN_OR_RETURN(out.split.prefix_length, line.Integer("prefix-length", 1, INT32_MAX));
+  ASSIGN_OR_RETURN(out.split.delimiter, invocation.Bytes("delimiter"));
+  return out;
+}
+
+Result<std::vector<std::string>> FamilyNames(const Invocation& invocation,
+                                             std::string_view option) {
+  ASSIGN_OR_RETURN(std::vector<std::string> names, invocation.List(option));
+  for (std::string& name : names) {
+    name = std::string(Trim(name));
+    if (name.empty()) return InvalidArgument("--{}: a family name is empty", option);
+  }
+  return names;
+}
+
+Status Create(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(invocation.table_name()));
+  ASSIGN_OR_RETURN(const TableSettings settings, ParseSettings(invocation));
+  ASSIGN_OR_RETURN(std::vector<std::string> families, FamilyNames(invocation, "families"));
+  if (families.empty()) families = {"f"};
+  ASSIGN_OR_RETURN(const SplitPlan plan, MakeSplitPlan(invocation));
+  if (const std::string warning = SkewWarning(plan); !warning.empty()) {
+    fmt::print(stderr, "regiondb: warning: {}\n", warning);
+  }
+  if (invocation.line().Has("dry-run")) {
+    PrintSplitPlan(plan, invocation.json());
+    return {};
+  }
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR(admin.CreateTable(
+      {name, settings.For(families), plan.keys, settings.split, settings.replicas}));
+  invocation.Report(
+      fmt::format("Created table '{}' with {}.", name, Plural(plan.keys.size() + 1, "region")));
+  return {};
+}
+
+Status Alter(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const TableSettings settings, ParseSettings(invocation));
+  ASSIGN_OR_RETURN(std::vector<std::string> scope, FamilyNames(invocation, "family"));
+  ASSIGN_OR_RETURN(const std::vector<std::string> added, FamilyNames(invocation, "add-family"));
+  TableChange change{
+      .add_families = settings.For(added), .split = settings.split, .replicas = settings.replicas};
+  ASSIGN_OR_RETURN(change.drop_families, FamilyNames(invocation, "drop-family"));
+
+  const auto given = [&](const Option& option) { return invocation.line().Has(option.name); };
+  if (std::ranges::none_of(SettingOptions(), given) && added.empty() &&
+      change.drop_families.empty()) {
+    return InvalidArgument("nothing to change; see regiondb alter --help");
+  }
+  if (settings.family.versions || settings.family.ttl) {
+    if (scope.empty() && added.empty()) scope = {""};  // Every family.
+    std::erase_if(scope,
+                  [&](const std::string& name) { return std::ranges::count(added, name) > 0; });
+    change.change_families = settings.For(scope);
+  } else if (!scope.empty()) {
+    return InvalidArgument("--family scopes --versions and --ttl, and neither is given");
+  }
+  if (!change.drop_families.empty()) {
+    RETURN_IF_ERROR(invocation.Confirm(
+        fmt::format("delete every cell of family {}", Escape(Join(change.drop_families, ", ")))));
+  }
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR(admin.AlterTable(invocation.table_name(), change));
+  invocation.Report(fmt::format("Altered table '{}'.", invocation.table_name()));
+  return {};
+}
+
+std::string ToJson(const Schema& schema) {
+  const auto family = [](const Family& f) {
+    return json::Object({{"name", json::Bytes(f.name)},
+                         {"versions", std::to_string(f.versions)},
+                         {"ttl_ms", f.ttl == kForever ? "null" : std::to_string(f.ttl.count())}});
+  };
+  return json::Object({{"name", json::Text(schema.name)},
+                       {"enabled", json::Bool(schema.enabled)},
+                       {"families", json::Array(schema.families, family)},
+                       {"replicas", std::to_string(schema.replicas)},
+                       {"split_policy", json::Text(schema.split.policy)},
+                       {"max_region_size", std::to_string(schema.split.max_region_size)},
+                       {"flush_size", std::to_string(schema.split.flush_size)},
+                       {"prefix_length", std::to_string(schema.split.prefix_length)},
+                       {"delimiter", json::Bytes(schema.split.delimiter)}});
+}
+
+Status Describe(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable(invocation.table_name()));
+  if (invocation.json()) {
+    json::Print(ToJson(schema));
+    return {};
+  }
+  const SplitSettings& split = schema.split;
+  TextTable facts({"Table", schema.name});
+  facts.Add({"State", schema.enabled ? "enabled" : "disabled"});
+  facts.Add({"Replicas", std::to_string(schema.replicas)});
+  facts.Add({"Split policy", split.policy});
+  if (split.prefix_length > 0) facts.Add({"Prefix length", std::to_string(split.prefix_length)});
+  if (!split.delimiter.empty()) facts.Add({"Delimiter", Escape(split.delimiter)});
+  facts.Add({"Max region size", FormatSize(split.max_region_size)});
+  facts.Add({"Flush size", FormatSize(split.flush_size)});
+  facts.Finish();
+  fmt::print("\n");
+  TextTable families({"FAMILY", "VERSIONS", "TTL"});
+  for (const Family& family : schema.families) {
+    families.Add({Escape(family.name), std::to_string(family.versions),
+                  family.ttl == kForever ? "forever" : FormatDuration(family.ttl)});
+  }
+  families.Finish();
+  return {};
+}
+
+Status List(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, admin.ListTables());
+  if (invocation.json()) json::Print(json::Array(names, json::Text));
+  for (const std::string& name : names) invocation.Report(name);
+  return {};
+}
+
+// `destroys` completes "This will ... table 'T'".
+Status Change(Invocation& invocation, Status (Admin::*call)(std::string_view) const,
+              std::string_view done, std::string_view destroys = "") {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(invocation.table_name()));
+  if (!destroys.empty()) {
+    RETURN_IF_ERROR(invocation.Confirm(fmt::format("{} table '{}'", destroys, name)));
+  }
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR((admin.*call)(name));
+  invocation.Report(fmt::format("{} table '{}'.", done, name));
+  return {};
+}
+
+}  // namespace
+
+std::vector<Command> TableCommands() {
+  return {
+      {.name = "create",
+       .arguments = "TABLE",
+       .summary = "Create a table, pre-split if you like",
+       .options =
+           std::vector<Option>{{"families", "NAME,...", "column families (default: f)", true}} +
+           SplitPlanOptions() + SettingOptions(),
+       .notes =
+           "TABLE may be NAMESPACE:TABLE. A method of pre-splitting helps only if it suits the\n"
+           "keys: under hex, user0001 to user9999 all land in the last region. If in doubt, use\n"
+           "--sample, or add --dry-run --sample to another method to see how it would spread.",
+       .example = "create users --families info,stats --regions 8 --sample keys.txt",
+       .run = Create},
+      {.name = "alter",
+       .arguments = "TABLE",
+       .summary = "Change a table's families or split policy while it serves",
+       .options =
+           std::vector<Option>{{"family", "NAME,...", "scope --versions and --ttl", true},
+                               {"add-family", "NAME,...", "add families", true},
+                               {"drop-family", "NAME,...", "drop families and their cells", true}} +
+           SettingOptions() + std::vector{YesOption()},
+       .notes = "--versions and --ttl apply to the families named by --family or --add-family, or\n"
+                "else to all. Cells that a lower setting removes do not return when it is raised.",
+       .example = "alter users --family stats --versions 3 --ttl 30d",
+       .run = Alter},
+      {.name = "describe",
+       .arguments = "TABLE",
+       .summary = "Show a table's families and settings",
+       .example = "describe users",
+       .run = Describe},
+      {.name = "list", .summary = "List the tables", .example = "list", .run = List},
+      {.name = "disable",
+       .arguments = "TABLE",
+       .summary = "Make a table refuse reads and writes",
+       .example = "disable users",
+       .run = [](Invocation& i) { return Change(i, &Admin::DisableTable, "Disabled"); }},
+      {.name = "enable",
+       .arguments = "TABLE",
+       .summary = "Let a disabled table serve again",
+       .example = "enable users",
+       .run = [](Invocation& i) { return Change(i, &Admin::EnableTable, "Enabled"); }},
+      {.name = "truncate",
+       .arguments = "TABLE",
+       .summary = "Delete every row of a table",
+       .options = {YesOption()},
+       .notes =
+           "The settings and the boundaries that a user chose stay. The table ends up enabled.",
+       .example = "truncate users --yes",
+       .run =
+           [](Invocation& i) {
+             return Change(i, &Admin::TruncateTable, "Truncated", "delete every row of");
+           }},
+      {.name = "drop",
+       .arguments = "TABLE",
+       .summary = "Delete a table",
+       .options = {YesOption()},
+       .example = "drop users --yes",
+       .run = [](Invocation& i) { return Change(i, &Admin::DropTable, "Dropped", "delete"); }},
+  };
+}
+
+}  // namespace regiondb::cli
