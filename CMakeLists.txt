@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(regiondb VERSION 0.1.0 LANGUAGES CXX)
 
-option(REGIONDB_TESTS "Build the tests, examples and benchmark" OFF)
+option(REGIONDB_TESTS "Build the tests" OFF)
 option(REGIONDB_WERROR "Treat compiler warnings as errors" OFF)
 
 include(GNUInstallDirs)
@@ -14,8 +14,9 @@ add_subdirectory(client)
 add_subdirectory(master)
 add_subdirectory(regionserver)
 add_subdirectory(cli)
+add_subdirectory(bench)
 if(REGIONDB_TESTS)
-  add_subdirectory(bench)
+  enable_testing()
   add_subdirectory(tests)
 endif()
 

@@ -67,7 +67,7 @@ SplitVerdict ChooseSplitRow(const SplitPolicy& policy, const SplitSettings& sett
   uint64_t best_distance = UINT64_MAX;
   std::string_view highest = first;
   for (const RegionSurvey::Sample& sample : survey.samples) {
-    const std::string_view boundary = policy.boundary(settings, sample.row);
+    const std::string_view boundary = policy.boundary(settings, highest, sample.row);
     // Of the samples that share a boundary, the first says best how much lies below it.
     if (boundary <= highest) continue;
     highest = sample.row;
@@ -81,7 +81,7 @@ SplitVerdict ChooseSplitRow(const SplitPolicy& policy, const SplitSettings& sett
   if (best.empty()) {
     return {.reason =
                 fmt::format("its rows share the prefix {}, which the {} policy keeps together",
-                            Quote(policy.boundary(settings, first)), policy.name)};
+                            Quote(policy.boundary(settings, "", first)), policy.name)};
   }
   return {std::string(best), fmt::format("splitting at {}", Quote(best))};
 }

@@ -24,9 +24,10 @@ struct SplitPolicy {
   std::string_view name;
   // `regions` counts the table's regions that the same server leads, this one included.
   SplitThreshold (*threshold)(const SplitSettings& settings, uint64_t regions);
-  // The boundary to use instead of `row`: a prefix of it.
-  std::string_view (*boundary)(const SplitSettings& settings, std::string_view row) =
-      [](const SplitSettings&, std::string_view row) { return row; };
+  // A boundary to use instead of `row`: a prefix of it, of no use unless it is above `below`.
+  std::string_view (*boundary)(const SplitSettings& settings, std::string_view below,
+                               std::string_view row) = [](const SplitSettings&, std::string_view,
+                                                          std::string_view row) { return row; };
   Status (*check)(const SplitSettings& settings) = [](const SplitSettings&) { return Status(); };
 };
 

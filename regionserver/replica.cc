@@ -94,6 +94,7 @@ Replica::Facts Replica::facts() const {
       .state = state_,
       .row_bytes_written = row_bytes_written_,
       .unflushed_row_bytes = filling_.written.row_bytes,
+      .flushing_row_bytes = flushing_.written.row_bytes,
       .memtable_bytes = filling_.written.memory,
       .first_segment_unflushed = std::min(flushing_.first_segment, filling_.first_segment),
       .first_segment_unapplied = unapplied != nullptr ? unapplied->segment : kNoSegment,

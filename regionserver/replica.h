@@ -48,6 +48,7 @@ class Replica {
     std::shared_ptr<const ReplicaState> state;  // Null until its first entry, or if it is damaged.
     uint64_t row_bytes_written = 0;             // Since it was opened.
     uint64_t unflushed_row_bytes = 0;
+    uint64_t flushing_row_bytes = 0;  // Their flush has begun, and may have finished.
     uint64_t memtable_bytes = 0;
     // The WAL must keep both of these.
     uint64_t first_segment_unflushed = kNoSegment;

@@ -107,10 +107,11 @@ Result<Reading> ChooseSeparator(std::string_view start, bool whole, const Layout
 // A title with a separator in it looks like a header that is too short for the rest.
 Status CheckHeaderIsNoTitle(const Reading& reading) {
   const std::span<const Record> records = reading.records;
-  if (records.size() < 3) return {};
-  const auto longer = [&](const Record& record) { return record.width() > records[0].width(); };
-  if (!longer(records[1]) || 2 * std::ranges::count_if(records, longer) <= std::ssize(records))
-    return {};
+  if (records.size() < 3 || records[1].width() <= records[0].width()) return {};
+  const auto longer = [&](const Record& record) {
+    return record.fields.size() > records[0].width();
+  };
+  if (2 * std::ranges::count_if(records.subspan(1), longer) < std::ssize(records)) return {};
   return InvalidArgument(
       "line {} has {} names, and the lines after it have more fields; if the header is further "
       "down, give its line with --header-line",

@@ -8,7 +8,7 @@ SplitPolicy key_prefix() {
   return {
       .name = "key-prefix",
       .threshold = IncreasingThreshold,
-      .boundary = [](const SplitSettings& settings,
+      .boundary = [](const SplitSettings& settings, std::string_view /*below*/,
                      std::string_view row) { return row.substr(0, settings.prefix_length); },
       .check = [](const SplitSettings& settings) -> Status {
         if (settings.prefix_length > 0) return {};

@@ -98,7 +98,9 @@ Result<SplitMonitor::Assessment> SplitMonitor::Assess(const Replica& replica,
   const SplitThreshold threshold = policy->threshold(schema.split, regions_led);
 
   // Two upper bounds on the size. A survey is made only when both are past the threshold.
-  Assessment out{store->DiskSize(keys::OfRows(facts.state->range)) + facts.unflushed_row_bytes};
+  const bool flushed = store->AwaitQuiet(Clock::now());
+  Assessment out{facts.unflushed_row_bytes + (flushed ? 0 : facts.flushing_row_bytes) +
+                 store->DiskSize(keys::OfRows(facts.state->range))};
   std::shared_ptr<const Measurement> known = LastMeasurement(replica.region());
   const uint64_t since =
       known ? facts.row_bytes_written - std::min(known->written, facts.row_bytes_written) : 0;

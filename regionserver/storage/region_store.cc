@@ -154,7 +154,7 @@ Status RegionStore::Flush() {
   return Rotate();
 }
 
-void RegionStore::AwaitQuiet(Deadline deadline) const { env_->AwaitQuiet(deadline); }
+bool RegionStore::AwaitQuiet(Deadline deadline) const { return env_->AwaitQuiet(deadline); }
 
 Status RegionStore::Checkpoint(const std::string& folder) const {
   RETURN_IF_ERROR(CreateFolderDurably(folder));

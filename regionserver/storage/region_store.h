@@ -79,7 +79,8 @@ class RegionStore {
   // On return, everything applied is on disk.
   Status Flush();
 
-  void AwaitQuiet(Deadline deadline) const;
+  // Waits until no flush or compaction is under way. False if the deadline comes first.
+  bool AwaitQuiet(Deadline deadline) const;
 
   // Makes `folder` a durable, independent store of the flushed data, out of hard links.
   Status Checkpoint(const std::string& folder) const;

@@ -167,9 +167,9 @@ Status StoreEnv::WithFilesKept(const std::function<Status()>& action) {
   return status;
 }
 
-void StoreEnv::AwaitQuiet(Deadline deadline) {
+bool StoreEnv::AwaitQuiet(Deadline deadline) {
   std::unique_lock lock(mutex_);
-  quiet_.wait_until(lock, deadline, [this] { return jobs_ == 0; });
+  return quiet_.wait_until(lock, deadline, [this] { return jobs_ == 0; });
 }
 
 leveldb::Status StoreEnv::NewRandomAccessFile(const std::string& path,

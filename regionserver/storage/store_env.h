@@ -62,8 +62,8 @@ class StoreEnv : public leveldb::EnvWrapper {
   // Runs `action` with removals put off, so that the files it sees stay where they are.
   Status WithFilesKept(const std::function<Status()>& action);
 
-  // Waits until no flush or compaction is queued or running, or until the deadline.
-  void AwaitQuiet(Deadline deadline);
+  // Waits until no flush or compaction is queued or running. False if the deadline comes first.
+  bool AwaitQuiet(Deadline deadline);
 
   leveldb::Status NewRandomAccessFile(const std::string& path,
                                       leveldb::RandomAccessFile** file) override;

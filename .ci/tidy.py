@@ -1,0 +1,80 @@
+"""Runs clang-tidy on the given files, skipping those that have passed with the same inputs.
+
+Usage: python3 .ci/tidy.py BUILD_FOLDER FILE...
+"""
+
+import concurrent.futures
+import functools
+import hashlib
+import json
+import os
+import pathlib
+import shlex
+import subprocess
+import sys
+
+ROOT = pathlib.Path(__file__).resolve().parents[1]
+CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache"),
+                     "regiondb", "clang-tidy")
+# The examples are a project of their own, so the build does not know their flags.
+EXAMPLE_FLAGS = ["-std=c++20", f"-I{ROOT}/client/include", f"-I{ROOT}/common/include"]
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@functools.cache
+def digest(path: str) -> str:
+    return hashlib.sha256(pathlib.Path(path).read_bytes()).hexdigest()
+
+
+def read_flags(build: pathlib.Path) -> dict[str, list[str]]:
+    """The flags that decide what each source file means; warnings are the compiler's job."""
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        flags[entry["file"]] = [word for word in words[1:words.index("-o")]
+                                if not word.startswith("-W")]
+    return flags
+
+
+def fingerprint(source: str, flags: list[str], version: str) -> str:
+    """Covers every header that the file includes. It is the same in every clone."""
+    rule = output_of("c++", *flags, "-M", source).replace("\\\n", " ")
+    inputs = [digest(path) for path in [str(ROOT / ".clang-tidy"), *shlex.split(rule)[1:]]]
+    text = "\n".join([version, source, *flags, *inputs]).replace(str(ROOT), "")
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def passes(source: str, flags: list[str], version: str) -> bool:
+    mark = CACHE / fingerprint(source, flags, version)
+    if mark.exists():
+        return True
+    result = subprocess.run(["clang-tidy", "--quiet", source, "--", *flags],
+                            capture_output=True, text=True)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return False
+    mark.touch()
+    return True
+
+
+def main(build: str, *files: str) -> int:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    flags = read_flags(pathlib.Path(build))
+    version = output_of("clang-tidy", "--version").split("Host CPU")[0]
+
+    def check(name: str) -> bool:
+        source = str(ROOT / name)
+        return passes(source, EXAMPLE_FLAGS if name.startswith("examples/") else flags[source],
+                      version)
+
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        failed = list(pool.map(check, files)).count(False)
+    print(f"clang-tidy: {failed} of {len(files)} files have findings")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+add_executable(crashing-daemon support/crashing_daemon.cc)
+regiondb_own_code(crashing-daemon)
+target_link_libraries(crashing-daemon PRIVATE regiondb_master regiondb_regionserver)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
+add_executable(regiondb-tests ${sources}
+    support/replica_rig.cc support/table_model.cc support/test_cluster.cc support/testing.cc)
+regiondb_own_code(regiondb-tests)
+# Tests take far longer to optimise than to run. GoogleTest's macros end in a bare `else`.
+target_compile_options(regiondb-tests PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
+target_link_libraries(regiondb-tests PRIVATE
+    regiondb regiondb_master regiondb_regionserver GTest::gmock GTest::gtest_main)
+# Only these files see where the checkout is, so that the others compile the same anywhere.
+set_source_files_properties(support/test_cluster.cc common/settings_test.cc PROPERTIES
+    COMPILE_DEFINITIONS
+    "REGIONDB_SOURCE=\"${PROJECT_SOURCE_DIR}\";REGIONDB_PROGRAMS=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
+add_dependencies(regiondb-tests crashing-daemon regiondb-cli regiondb-master regiondb-regionserver)
+gtest_discover_tests(regiondb-tests DISCOVERY_TIMEOUT 120 PROPERTIES TIMEOUT 900)
+
+# These use the scripts and the command line, as a user does.
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_test(NAME cli.${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest ${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(cli.${name} PROPERTIES
+      TIMEOUT 900 ENVIRONMENT REGIONDB_BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()

@@ -1,0 +1,48 @@
+#include "common/process/settings.h"
+
+#include "tests/support/testing.h"
+
+namespace regiondb {
+namespace {
+
+TEST(Settings, TheShippedFileListsEverySettingWithItsDefault) {
+  Settings loaded;
+  const auto keys = loaded.Load(REGIONDB_SOURCE "/conf/regiondb.toml");
+  ASSERT_OK(keys);
+  EXPECT_THAT(*keys, ::testing::UnorderedElementsAreArray(Settings::Keys()));
+  for (const std::string& key : *keys) EXPECT_EQ(*loaded.Get(key), *Settings().Get(key)) << key;
+  EXPECT_OK(loaded.Check());
+}
+
+TEST(Settings, AnUnknownKeyIsAnErrorThatSuggestsTheNearest) {
+  const ScratchFolder folder;
+  EXPECT_ERROR(Settings().Load(folder.Write("a.toml", "[storage]\n\nblok_cache = 1\n")),
+               kInvalidArgument,
+               "line 3: unknown setting 'storage.blok_cache'; did you mean 'storage.block_cache'?");
+  EXPECT_ERROR(Settings().Set("flush_size", "1MiB"), kInvalidArgument, "'table.flush_size'?");
+}
+
+TEST(Settings, ABadValueNamesItsKey) {
+  const ScratchFolder folder;
+  EXPECT_ERROR(Settings().Set("wal.segment_size", "big"), kInvalidArgument, "'wal.segment_size'");
+  EXPECT_ERROR(Settings().Set("zookeeper.servers", "host"), kInvalidArgument, "HOST:PORT");
+  EXPECT_ERROR(Settings().Load(folder.Write("a.toml", "wal.max_size = true")), kInvalidArgument,
+               "'wal.max_size' must be");
+  EXPECT_ERROR(Settings().Load(folder.Write("b.toml", "\nwal.max_size = 1GiB")), kInvalidArgument,
+               "b.toml: line 2");
+  Settings settings;
+  ASSERT_OK(settings.Set("table.split_policy", "fastest"));
+  EXPECT_ERROR(settings.Check(), kInvalidArgument, "no split policy 'fastest'");
+}
+
+TEST(Settings, AFileSavedOnWindowsReadsTheSame) {
+  const ScratchFolder folder;
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : std::string("[wal]\r\nmax_size = \"1GiB\"")) utf16 += {c, '\0'};
+  Settings settings;
+  ASSERT_OK(settings.Load(folder.Write("a.toml", utf16)));
+  EXPECT_EQ(settings.wal.max_size, kGiB);
+}
+
+}  // namespace
+}  // namespace regiondb

@@ -1,0 +1,198 @@
+#include "master/procedures/procedures.h"
+
+#include "common/process/settings.h"
+#include "common/schema_rules.h"
+#include "tests/support/testing.h"
+
+namespace regiondb {
+namespace {
+
+// A master with three servers, which report only when a test says so.
+class Procedures : public ::testing::Test {
+ protected:
+  using Procedure = std::function<Status(const ClusterState&, Plan&)>;
+
+  Procedures() { SetLive({true, true, true}); }
+
+  void SetLive(const std::vector<bool>& live) {
+    Members members;
+    for (size_t i = 0; i < live.size(); ++i)
+      members.servers.push_back({ServerId(i + 1), "", "", live[i]});
+    state_.map.Apply({.members = members});
+  }
+
+  // Commits only the first `steps` of a plan, as when the master dies.
+  Status Run(const Procedure& procedure, size_t steps = SIZE_MAX) {
+    while (true) {
+      Plan plan(state_);
+      Status status = procedure(state_, plan);
+      if (plan.steps.empty()) return status;
+      state_.ids = plan.ids;
+      for (const MapChange& step : plan.steps) {
+        if (steps-- == 0) return Unavailable("the master died");
+        state_.map.Apply(step);
+      }
+    }
+  }
+
+  void Upkeep() {
+    for (const auto upkeep : kUpkeep) {
+      ASSERT_OK(Run([&](const ClusterState& state, Plan& plan) {
+        upkeep(state, plan);
+        return Status();
+      }));
+    }
+  }
+
+  // Every live server does what the map says and reports it, until nothing is left to do.
+  void Settle() {
+    for (int round = 0; round < 5; ++round) {
+      for (const auto& [id, region] : state_.map.regions()) {
+        const TableRecord* table = state_.map.FindTable(region.table);
+        if (table == nullptr) continue;
+        const ReplicaPhase phase =
+            region.split ? ReplicaPhase::kSplitReady : ReplicaPhase::kServing;
+        Report(region.primary, {id, region.epoch, phase, table->schema.version});
+        for (const ServerId server : region.leaving) {
+          Report(server, {id, region.epoch, ReplicaPhase::kDeleted});
+        }
+      }
+      Upkeep();
+    }
+  }
+
+  void Report(ServerId server, const ReplicaReport& report) {
+    if (state_.map.members().IsLive(server)) state_.reports[server][report.region] = report;
+  }
+
+  Status Create(uint64_t request, const std::string& name,
+                const std::vector<std::string>& keys = {}, size_t steps = SIZE_MAX) {
+    const Schema schema = *ApplyChange({.name = name, .split = Settings().table}, AsChange({}));
+    return Run(
+        [&](const auto& state, Plan& plan) {
+          return CreateTable(state, {request, name}, schema, keys, plan);
+        },
+        steps);
+  }
+
+  void CreateAndSettle(const std::string& name, const std::vector<std::string>& keys = {}) {
+    const uint64_t request = RandomId();
+    EXPECT_ERROR(Create(request, name, keys), kOutcomeUnknown, "waits for region");
+    Settle();
+    ASSERT_OK(Create(request, name, keys));
+  }
+
+  std::vector<const RegionRecord*> Regions(const std::string& name) const {
+    return state_.map.RegionsOf(state_.map.FindLiveTable(name)->id);
+  }
+
+  ClusterState state_;
+};
+
+TEST_F(Procedures, ATableIsHiddenUntilEveryRegionIsOpen) {
+  EXPECT_ERROR(Create(1, "t", {"m"}), kOutcomeUnknown, "waits for region 1");
+  Upkeep();
+  EXPECT_EQ(state_.map.FindLiveTable("t"), nullptr);
+  EXPECT_ERROR(Create(2, "t"), kBusy, "being created");
+  Settle();
+  EXPECT_OK(Create(1, "t", {"m"}));
+  EXPECT_ERROR(Create(2, "t"), kAlreadyExists, "already exists");
+}
+
+TEST_F(Procedures, RegionsAreSpreadEvenlyWithinAndAcrossTables) {
+  CreateAndSettle("a", {"1", "2", "3"});
+  CreateAndSettle("b");
+  CreateAndSettle("c");
+  std::map<ServerId, int> led;
+  for (const auto& [id, region] : state_.map.regions()) ++led[region.primary];
+  EXPECT_THAT(led, ::testing::Each(::testing::Pair(::testing::_, 2)));
+}
+
+TEST_F(Procedures, ACreateThatDiesAtAnyStepIsUndoneAndCanBeRetried) {
+  for (size_t steps = 0; steps < 4; ++steps) {
+    const std::string name = fmt::format("t{}", steps);
+    const size_t before = state_.map.regions().size();
+    EXPECT_ERROR(Create(100 + steps, name, {"g", "p"}, steps), kUnavailable, "died");
+    Settle();
+    EXPECT_EQ(state_.map.regions().size(), before);
+    CreateAndSettle(name, {"g", "p"});
+  }
+}
+
+TEST_F(Procedures, ACreateGoesAroundAServerThatDies) {
+  EXPECT_ERROR(Create(1, "t", {"g", "p"}), kOutcomeUnknown, "waits");
+  SetLive({false, true, true});
+  Settle();
+  ASSERT_OK(Create(1, "t", {"g", "p"}));
+  EXPECT_NE(Regions("t")[0]->primary, ServerId(1));
+  EXPECT_THAT(Regions("t")[0]->leaving, ElementsAre(ServerId(1)));
+  SetLive({true, true, true});
+  Settle();
+  EXPECT_THAT(Regions("t")[0]->leaving, IsEmpty());
+}
+
+TEST_F(Procedures, ARetriedAlterOrTruncateIsNotDoneTwice) {
+  CreateAndSettle("t");
+  const Procedure alter = [](const auto& state, Plan& plan) {
+    return AlterTable(state, {1, "t"}, {.add_families = {{"g"}}}, plan);
+  };
+  const Procedure truncate = [](const auto& state, Plan& plan) {
+    return TruncateTable(state, {2, "t"}, plan);
+  };
+  for (const Procedure& procedure : {alter, truncate}) {
+    EXPECT_ERROR(Run(procedure), kOutcomeUnknown, "waits");
+    Settle();
+  }
+  const LastIds ids = state_.ids;
+  EXPECT_OK(Run(alter));
+  EXPECT_OK(Run(truncate));
+  EXPECT_EQ(state_.ids, ids);
+  EXPECT_EQ(state_.map.FindLiveTable("t")->schema.version, 2);
+  EXPECT_EQ(state_.map.tables().size(), 1);
+}
+
+TEST_F(Procedures, OnlyACurrentProposalInsideTheRegionStartsASplit) {
+  CreateAndSettle("t", {"m"});
+  const RegionRecord upper = *Regions("t")[1];
+  const auto propose = [&](uint64_t epoch, uint64_t schema, const std::string& row) {
+    Report(upper.primary, {upper.id, Epoch(epoch), ReplicaPhase::kServing, schema, row});
+    Upkeep();
+    return Regions("t")[1]->split.has_value();
+  };
+  EXPECT_FALSE(propose(2, 1, "t"));
+  EXPECT_FALSE(propose(1, 2, "t"));
+  EXPECT_FALSE(propose(1, 1, "m"));
+  EXPECT_FALSE(propose(1, 1, "a"));
+  EXPECT_TRUE(propose(1, 1, "t"));
+
+  Settle();
+  ASSERT_EQ(Regions("t").size(), 3);
+  EXPECT_TRUE(Regions("t")[1]->pinned);
+  EXPECT_FALSE(Regions("t")[2]->pinned);
+  EXPECT_EQ(Regions("t")[2]->epoch, Epoch(2));
+  EXPECT_EQ(state_.map.FindRegion(upper.id), nullptr);
+}
+
+TEST_F(Procedures, DroppingATableMidSplitOrdersTheDaughtersDeletedToo) {
+  CreateAndSettle("t");
+  const TableId table = state_.map.FindLiveTable("t")->id;
+  const auto split = [](const auto& state, Plan& plan) {
+    return SplitTable(state, {1, "t"}, {"m"}, plan);
+  };
+  const auto drop = [&](const auto& state, Plan& plan) { return DropTable(state, table, plan); };
+  EXPECT_ERROR(Run(split), kOutcomeUnknown, "the split is recorded");
+  SetLive({false, true, true});
+  EXPECT_OK(Run(drop));
+  Settle();
+  ASSERT_EQ(state_.map.regions().size(), 3);
+  for (const auto& [id, region] : state_.map.regions()) {
+    EXPECT_THAT(region.leaving, ElementsAre(ServerId(1)));
+  }
+  SetLive({true, true, true});
+  Settle();
+  EXPECT_THAT(state_.map.regions(), IsEmpty());
+  EXPECT_THAT(state_.map.tables(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace regiondb

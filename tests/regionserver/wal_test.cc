@@ -1,0 +1,149 @@
+#include "regionserver/wal/wal.h"
+
+#include <fcntl.h>
+
+#include <semaphore>
+
+#include "tests/support/testing.h"
+
+namespace regiondb {
+namespace {
+
+constexpr uint64_t kSegmentSize = 8 * WalGroup::kAlignment;
+constexpr Millis kPatience{120'000};
+
+class WalTest : public ::testing::Test {
+ protected:
+  // Opens the log again, and returns what it held.
+  Result<std::vector<std::string>> Open() {
+    wal_.reset();
+    wal_.emplace(
+        Wal::Options{folder_.path(), kSegmentSize, 42, [this](const File&) { return sync_(); }});
+    std::vector<std::string> records;
+    RETURN_IF_ERROR(wal_->Open([&](const WalRecord& record, uint64_t) {
+      records.emplace_back(record.changes);
+      return Status();
+    }));
+    return records;
+  }
+
+  Status Write(const std::string& changes) {
+    ASSIGN_OR_RETURN(const WalTicket ticket, wal_->Append({.changes = changes}));
+    return wal_->AwaitSynced(ticket.number, After(kPatience));
+  }
+
+  // Each in a group of its own.
+  void WriteAll(const std::vector<std::string>& records) {
+    for (const std::string& record : records) ASSERT_OK(Write(record));
+  }
+
+  // Leaves the files as a crash would, without the group that a clean stop adds.
+  void Crash() {
+    const std::string path = FilesIn(folder_.path(), ".wal").back();
+    const std::string bytes = *ReadFile(path);
+    wal_.reset();
+    ASSERT_OK(WriteFileDurably(path, bytes));
+  }
+
+  void DamageGroup(size_t segment, uint64_t group, uint64_t byte = WalGroup::kHeaderSize + 2) {
+    FlipByte(FilesIn(folder_.path(), ".wal").at(segment), group * WalGroup::kAlignment + byte);
+  }
+
+  ScratchFolder folder_;
+  std::function<Status()> sync_ = [] { return Status(); };
+  std::optional<Wal> wal_;
+};
+
+TEST_F(WalTest, ReplaysAcrossSegmentsAndRestarts) {
+  ASSERT_THAT(*Open(), IsEmpty());
+  const std::string larger_than_a_segment(3 * kSegmentSize, 'x');
+  WriteAll({"a", larger_than_a_segment, "b"});
+  ASSERT_OK(Open());
+  WriteAll({"c"});
+  EXPECT_THAT(*Open(), ElementsAre("a", larger_than_a_segment, "b", "c"));
+}
+
+TEST_F(WalTest, ATornTailIsCutAndStaysCut) {
+  ASSERT_OK(Open());
+  WriteAll({"a", "b", "torn"});
+  Crash();
+  DamageGroup(0, 2);
+  EXPECT_THAT(*Open(), ElementsAre("a", "b"));
+  WriteAll({"c"});
+  EXPECT_THAT(*Open(), ElementsAre("a", "b", "c"));
+}
+
+TEST_F(WalTest, DamageToAnyByteBeforeTheTailIsReported) {
+  ASSERT_OK(Open());
+  WriteAll({"a", "b", "c"});
+  Crash();
+  for (const uint64_t group : {0, 1}) {
+    for (uint64_t byte = 0; byte < WalGroup::kHeaderSize + 8; ++byte) {
+      DamageGroup(0, group, byte);
+      EXPECT_ERROR(Open(), kCorruption, "damaged") << "group " << group << ", byte " << byte;
+      DamageGroup(0, group, byte);
+    }
+  }
+  EXPECT_THAT(*Open(), ElementsAre("a", "b", "c"));
+}
+
+TEST_F(WalTest, AfterACleanStopDamageToTheLastWriteIsReported) {
+  ASSERT_OK(Open());
+  WriteAll({"a", "b"});
+  wal_.reset();
+  DamageGroup(0, 1);
+  EXPECT_ERROR(Open(), kCorruption, "damaged");
+}
+
+TEST_F(WalTest, AMissingSegmentIsReported) {
+  ASSERT_OK(Open());
+  WriteAll(std::vector<std::string>(20, "a"));
+  wal_.reset();
+  ASSERT_OK(RemoveTree(FilesIn(folder_.path(), ".wal").at(1)));
+  EXPECT_ERROR(Open(), kCorruption, "damaged");
+}
+
+TEST_F(WalTest, AReusedSegmentDoesNotReplayItsOldRecords) {
+  ASSERT_OK(Open());
+  WriteAll(std::vector<std::string>(16, "old"));
+  ASSERT_OK(wal_->segments().Trim(2));
+  ASSERT_EQ(FilesIn(folder_.path(), ".spare").size(), 1);
+  WriteAll({"new"});
+  ASSERT_THAT(FilesIn(folder_.path(), ".spare"), IsEmpty());
+  ASSERT_OK(wal_->segments().Trim(3));
+  Crash();
+  EXPECT_THAT(*Open(), ElementsAre("new"));
+}
+
+TEST_F(WalTest, OneSyncServesEveryWriteThatWaitedForIt) {
+  std::atomic<int> syncs = 0;
+  std::binary_semaphore disk(0);
+  sync_ = [&] {
+    if (++syncs == 1) disk.acquire();
+    return Status();
+  };
+  ASSERT_OK(Open());
+  const WalTicket first = *wal_->Append({.changes = "first"});
+  ASSERT_TRUE(Eventually([&] { return syncs == 1; }));
+  WalTicket last;
+  for (int i = 0; i < 50; ++i) last = *wal_->Append({.changes = "later"});
+  EXPECT_ERROR(wal_->AwaitSynced(first.number, Clock::now()), kUnavailable, "not finished syncing");
+
+  disk.release();
+  ASSERT_OK(wal_->AwaitSynced(last.number, After(kPatience)));
+  EXPECT_EQ(syncs, 2);
+  wal_.reset();
+}
+
+TEST_F(WalTest, AFailedSyncIsNeverRetried) {
+  ASSERT_OK(Open());
+  sync_ = [failed = false]() mutable {
+    return std::exchange(failed, true) ? Status() : IoError("EIO");
+  };
+  EXPECT_ERROR(Write("a"), kIoError, "EIO");
+  EXPECT_ERROR(Write("b"), kIoError, "EIO");
+  EXPECT_ERROR(wal_->Writable(), kIoError, "restart");
+}
+
+}  // namespace
+}  // namespace regiondb

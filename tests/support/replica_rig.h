@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/process/daemon.h"
+#include "regionserver/query/region_calls.h"
+#include "regionserver/replica_set.h"
+#include "regionserver/storage/store_env.h"
+#include "tests/support/testing.h"
+
+namespace regiondb {
+
+struct TestCell {
+  std::string column;
+  int64_t timestamp = 0;
+  std::string value;
+
+  bool operator==(const TestCell&) const = default;
+};
+void PrintTo(const TestCell& cell, std::ostream* out);
+
+using TestRow = std::pair<std::string, std::vector<TestCell>>;
+
+struct TestMutation {
+  std::string row;
+  std::string steps{};
+
+  TestMutation& Add(const Step& step) {
+    PutStep(steps, step);
+    return *this;
+  }
+};
+
+TestMutation PutOf(const std::string& row, const std::string& column, const std::string& value);
+
+// One table on a region server's real storage, with no network and a clock that the test moves.
+// The rig plays the master. The table starts with one region and one family, "f".
+class ReplicaRig {
+ public:
+  struct Started {
+    std::shared_ptr<Replica> replica;
+    Replica::Receipt receipt;
+  };
+
+  ReplicaRig();
+
+  // Loses everything but the files, as a killed process does.
+  void Crash() { server_.reset(); }
+  Status Recover();
+  Status Restart();
+
+  Status Alter(const TableChange& change);
+  Status Split(const std::string& row);
+  Status Trim(
+      const std::string& row, const StepObserver& on_step = [](std::string_view) {});
+  Status TrimWal();
+
+  // Each call of these is a new write, unless `id` repeats an earlier one.
+  Result<std::vector<Started>> Start(const std::vector<TestMutation>& batch,
+                                     std::optional<WriteId> id = {});
+  static Status Await(const std::vector<Started>& writes);
+  Status Write(const std::vector<TestMutation>& batch, std::optional<WriteId> id = {});
+
+  Result<std::vector<TestCell>> Get(const std::string& row, const ReadOptions& options = {});
+  Result<Page> ReadPage(const PageRequest& request, const ReadOptions& options = {});
+  Result<std::vector<TestRow>> Scan(PageRequest request, const ReadOptions& options = {});
+
+  std::shared_ptr<Replica> ReplicaOf(KeyPosition position) const;
+  ReplicaSet& replicas() { return server_->replicas; }
+  const Schema& schema() const { return schema_; }
+  const std::string& folder() const { return folder_.path(); }
+
+  std::atomic<int64_t> now_ms = 1'000'000;
+  std::function<Status(const File&)> sync = [](const File&) { return Status(); };
+
+ private:
+  struct Server {
+    explicit Server(ReplicaRig& rig);
+
+    StoreResources stores;
+    Wal wal;
+    ReplicaContext context;
+    ReplicaSet replicas;
+  };
+
+  Status LeadAll();
+  static RegionCall CallTo(Replica& replica);
+
+  ScratchFolder folder_;
+  Schema schema_;
+  std::map<std::string, RegionRecord, std::less<>> regions_;  // By first row.
+  RegionId last_id_{1};
+  std::unique_ptr<Server> server_;
+};
+
+}  // namespace regiondb
