@@ -72,15 +72,19 @@ EchoFloor::~EchoFloor() {
 Operation EchoFloor::NewCaller() const {
   const auto framed = std::make_shared<transport::TFramedTransport>(
       std::make_shared<transport::TSocket>(kLoopback, port_));
-  framed->open();
   const auto client =
       std::make_shared<wire::EchoClient>(std::make_shared<protocol::TBinaryProtocol>(framed));
-  return
-      [client, request = std::string(1024, 'x'), reply = std::string()](std::mt19937_64&) mutable {
-        client->Repeat(reply, request);
-        if (reply != request) Corruption("the echo is wrong").OrDie();
-        return 1;
-      };
+  return [framed, client, calls = 0, request = std::string(1024, 'x'),
+          reply = std::string()](std::mt19937_64&) mutable {
+    // A stock server drops a connection after 100 MiB of requests.
+    if (calls++ % 50'000 == 0) {
+      framed->close();
+      framed->open();
+    }
+    client->Repeat(reply, request);
+    if (reply != request) Corruption("the echo is wrong").OrDie();
+    return 1;
+  };
 }
 
 }  // namespace regiondb::bench

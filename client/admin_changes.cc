@@ -87,12 +87,16 @@ Status Admin::TruncateTable(std::string_view table) const {
 
 Status Admin::DropTable(std::string_view table) const {
   ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
-  Retry retry(timeout_);
-  ASSIGN_OR_RETURN(const MapAnswer answer, cluster_->ReadFreshMap({name}, retry));
-  return CallMaster(*cluster_, Remaining(retry.deadline()), name,
-                    [&](auto& master, auto& reply, auto& call) {
-                      master.DropTable(reply, call, ToWire(answer.excerpt.tables.front().id));
-                    });
+  for (Retry retry(timeout_);;) {
+    ASSIGN_OR_RETURN(const MapAnswer answer, cluster_->ReadFreshMap({name}, retry));
+    if (answer.from_master) {
+      const int64_t first_id = ToWire(answer.excerpt.tables.front().first_id);
+      return CallMaster(
+          *cluster_, Remaining(retry.deadline()), name,
+          [&](auto& master, auto& reply, auto& call) { master.DropTable(reply, call, first_id); });
+    }
+    if (!retry.Pause()) return retry.GiveUp(Unavailable("no master is active"), false);
+  }
 }
 
 Status Admin::SplitAtRows(std::string_view table, const std::vector<std::string>& rows) const {

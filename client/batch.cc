@@ -68,7 +68,7 @@ class BatchRun {
     Cluster& cluster = router_.cluster();
     if (batch_.writes) {
       session_ = cluster.TakeSession();
-      first_sent_ms_ = WallClockMs() + clock_offset_ms_;
+      first_sent_ms_ = UptimeMs() + clock_offset_ms_;
     }
     while (true) {
       failed_ = false;
@@ -169,7 +169,7 @@ class BatchRun {
       Decoder outcomes(reply.outcomes);
       for (const size_t position : part.positions) {
         if (outcomes.done()) {
-          pending_.push_back(position);  // The reply was full.
+          pending_.push_back(position);  // The server stopped before it.
         } else {
           statuses_[position] = Finish(position, outcomes);
         }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 namespace regiondb {
 
@@ -17,6 +18,13 @@ inline Deadline After(Millis wait) {
 
 inline Millis Remaining(Deadline deadline) {
   return std::max(Millis(0), std::chrono::ceil<Millis>(deadline - Clock::now()));
+}
+
+// It counts time spent suspended too, and is never set.
+inline int64_t UptimeMs() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
 }
 
 // Milliseconds since 1970.

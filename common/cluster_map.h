@@ -24,7 +24,7 @@ struct TableRecord {
   TableId id;
   TableState state = TableState::kBuilding;
   Schema schema;
-  TableId replaces;                       // For a truncate: dropped when this one goes live.
+  TableId first_id;  // Its own, or that of the table that it came from by truncates.
   std::vector<uint64_t> recent_requests;  // Admin calls already done, so a retry does not redo one.
 };
 

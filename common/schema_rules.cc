@@ -167,6 +167,7 @@ Status NoSuchFamily(const Schema& schema, std::string_view family) {
 }
 
 Status CheckEnabled(const Schema& schema) {
+  if (schema.truncating) return Busy("table '{}' is being truncated", schema.name);
   if (schema.enabled) return {};
   return TableDisabled("table '{}' is disabled; enable it first", schema.name);
 }

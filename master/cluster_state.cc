@@ -3,20 +3,17 @@
 #include "common/errors.h"
 
 namespace regiondb {
-namespace {
 
-const ReplicaReport* LastReport(const ClusterState& state, RegionId region, ServerId server) {
-  const auto by_region = state.reports.find(server);
-  if (by_region == state.reports.end()) return nullptr;
+const ReplicaReport* ClusterState::LastReport(RegionId region, ServerId server) const {
+  const auto by_region = reports.find(server);
+  if (by_region == reports.end()) return nullptr;
   const auto report = by_region->second.find(region);
   return report == by_region->second.end() ? nullptr : &report->second;
 }
 
-}  // namespace
-
 const ReplicaReport* ClusterState::CurrentReport(const RegionRecord& region,
                                                  ServerId server) const {
-  const ReplicaReport* report = LastReport(*this, region.id, server);
+  const ReplicaReport* report = LastReport(region.id, server);
   return report != nullptr && report->epoch == region.epoch ? report : nullptr;
 }
 
@@ -27,7 +24,7 @@ Status ClusterState::CheckOpen(const RegionRecord& region, uint64_t schema_versi
       return {};
     }
   }
-  const ReplicaReport* last = LastReport(*this, region.id, region.primary);
+  const ReplicaReport* last = LastReport(region.id, region.primary);
   return OutcomeUnknown("the change is recorded, and waits for region {} on server {}{}{}",
                         region.id, region.primary,
                         map.members().IsLive(region.primary) ? "" : ", which is down",

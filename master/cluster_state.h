@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "common/cluster_map.h"
@@ -24,7 +25,17 @@ struct ClusterState {
   // What each server last said. It may be out of date, so decisions check its epoch.
   std::map<ServerId, std::map<RegionId, ReplicaReport>> reports;
 
-  // The server's report on the region, if it speaks of the region's current epoch.
+  std::set<ServerId> failed_logs;
+
+  // Whether new regions may go there.
+  bool CanHost(ServerId server) const {
+    return map.members().IsLive(server) && !failed_logs.contains(server);
+  }
+
+  // The server's last report on the region, if there is one.
+  const ReplicaReport* LastReport(RegionId region, ServerId server) const;
+
+  // The same, if it speaks of the region's current epoch.
   const ReplicaReport* CurrentReport(const RegionRecord& region, ServerId server) const;
 
   // Success if the region's primary leads it under `schema_version` or later, or has sealed it.

@@ -50,10 +50,11 @@ class MasterService : public wire::MasterServiceIf {
     reply = ToWire(Run(call, regiondb::TruncateTable));
   }
 
-  void DropTable(wire::Status& reply, const wire::AdminCall& call, int64_t table) override {
-    reply = ToWire(Run(call, [&](const ClusterState& state, const AdminRequest&, Plan& plan) {
-      return regiondb::DropTable(state, TableId(table), plan);
-    }));
+  void DropTable(wire::Status& reply, const wire::AdminCall& call, int64_t first_id) override {
+    reply =
+        ToWire(Run(call, [&](const ClusterState& state, const AdminRequest& request, Plan& plan) {
+          return regiondb::DropTable(state, request, TableId(first_id), plan);
+        }));
   }
 
   void SplitTable(wire::Status& reply, const wire::AdminCall& call,
@@ -84,7 +85,8 @@ class MasterService : public wire::MasterServiceIf {
     reply = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
       return term->TakeReport({ServerId(report.server), report.id, report.base,
-                               FromWire(report.replicas), IdsFromWire<RegionId>(report.forgotten)});
+                               FromWire(report.replicas), IdsFromWire<RegionId>(report.forgotten),
+                               report.log_failed});
     }());
   }
 

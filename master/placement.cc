@@ -7,15 +7,15 @@
 
 namespace regiondb {
 
-Result<std::vector<ServerId>> PlaceRegions(const ClusterMap& map, size_t count) {
+Result<std::vector<ServerId>> PlaceRegions(const ClusterState& state, size_t count) {
   std::vector<ServerId> servers;
-  for (const ServerRecord& server : map.members().servers) {
-    if (server.live) servers.push_back(server.id);
+  for (const ServerRecord& server : state.map.members().servers) {
+    if (state.CanHost(server.id)) servers.push_back(server.id);
   }
-  if (servers.empty()) return Busy("no region server is live");
+  if (servers.empty()) return Busy("no region server is live and able to write");
 
   std::map<ServerId, size_t> led;
-  for (const auto& [id, region] : map.regions()) ++led[region.primary];
+  for (const auto& [id, region] : state.map.regions()) ++led[region.primary];
   std::ranges::stable_sort(servers, {}, [&](ServerId server) { return led[server]; });
   std::vector<ServerId> placed;
   for (size_t i = 0; i < count; ++i) placed.push_back(servers[i % servers.size()]);

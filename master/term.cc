@@ -26,6 +26,7 @@ void LogStep(const ClusterMap& before, const MapChange& step) {
   for (const RegionRecord& region : step.regions) {
     const RegionRecord* old = before.FindRegion(region.id);
     if (old == nullptr || old->split.has_value() == region.split.has_value()) continue;
+    if (before.FindTable(region.table)->state != TableState::kLive) continue;
     const SplitIntent& split = region.split ? *region.split : *old->split;
     LOG(INFO) << fmt::format("region {} {} at {} into {} and {}", region.id,
                              region.split ? "will split" : "has split", Quote(split.row),
@@ -151,7 +152,9 @@ Status Term::TakeReport(const Report& report) {
   if (report.base == 0) known.clear();
   for (const ReplicaReport& replica : report.replicas) known[replica.region] = replica;
   for (const RegionId region : report.forgotten) known.erase(region);
-  if (!report.replicas.empty()) NoteChange();
+  const bool log_changed = report.log_failed ? state_.failed_logs.insert(report.server).second
+                                             : state_.failed_logs.erase(report.server) > 0;
+  if (log_changed || !report.replicas.empty()) NoteChange();
   return {};
 }
 

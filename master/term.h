@@ -38,6 +38,7 @@ class Term {
     int64_t base = 0;
     std::vector<ReplicaReport> replicas;
     std::vector<RegionId> forgotten;
+    bool log_failed = false;
   };
 
   // `wake` is called when RunUpkeep has something new to look at.

@@ -5,9 +5,19 @@
 
 #include "common/errors.h"
 #include "common/files.h"
+#include "regionserver/parked_records.h"
 
 namespace regiondb {
 namespace {
+
+constexpr Millis kInterval{100};
+
+std::vector<Replica::Facts> FactsOf(const std::vector<std::shared_ptr<Replica>>& replicas) {
+  std::vector<Replica::Facts> facts;
+  facts.reserve(replicas.size());
+  for (const auto& replica : replicas) facts.push_back(replica->facts());
+  return facts;
+}
 
 uint64_t MemtableBytes(std::span<const Replica::Facts> replicas) {
   uint64_t total = 0;
@@ -46,10 +56,15 @@ std::vector<size_t> ChooseFlushes(std::span<const Replica::Facts> replicas, WalE
   return chosen;
 }
 
-Flusher::Flusher(ReplicaSet& replicas, Wal& wal, const Settings& settings, std::string data_folder)
-    : replicas_(replicas), wal_(wal), settings_(settings), data_folder_(std::move(data_folder)) {
+Flusher::Flusher(ReplicaSet& replicas, const Settings& settings, std::string data_folder)
+    : replicas_(replicas),
+      wal_(replicas.wal()),
+      settings_(settings),
+      data_folder_(std::move(data_folder)) {
   room_ = CheckRoom({});
-  worker_.Start("flusher", Millis(100), [this] { log_.Note(RunOnce()); });
+  watcher_.Start("room-watcher", kInterval,
+                 [this, log = FailureLog("trimming the WAL")]() mutable { log.Note(Watch()); });
+  flusher_.Start("flusher", kInterval, [this] { Flush(); });
 }
 
 Status Flusher::Writable() const {
@@ -70,34 +85,43 @@ Status Flusher::CheckRoom(std::span<const Replica::Facts> replicas) const {
   return {};
 }
 
-Status Flusher::RunOnce() {
+Status Flusher::Watch() {
   // Read first: an entry appended after its replica has been looked at is in this segment or later.
-  const WalExtent extent{wal_.segments().oldest(), wal_.segments().newest()};
+  const uint64_t newest = wal_.segments().newest();
   const std::vector<std::shared_ptr<Replica>> replicas = replicas_.All();
-  std::vector<Replica::Facts> facts;
-  facts.reserve(replicas.size());
-  uint64_t first_needed = extent.newest;
-  for (const auto& replica : replicas) {
-    const Replica::Facts& latest = facts.emplace_back(replica->facts());
-    first_needed =
-        std::min({first_needed, latest.first_segment_unflushed, latest.first_segment_unapplied});
-  }
+  const std::vector<Replica::Facts> facts = FactsOf(replicas);
   const Status room = CheckRoom(facts);
   {
     const std::lock_guard lock(mutex_);
     room_ = room;
   }
-  const Status trimmed = wal_.segments().Trim(first_needed);
+  uint64_t first_needed = newest;
+  for (const Replica::Facts& replica : facts)
+    first_needed = std::min(first_needed, replica.first_segment());
+  RETURN_IF_ERROR(wal_.segments().Trim(first_needed));
+  for (size_t i = 0; i < replicas.size(); ++i) {
+    if (facts[i].report.phase == ReplicaPhase::kFailed)
+      RETURN_IF_ERROR(ParkRecords(*replicas[i], newest));
+  }
+  return {};
+}
 
-  // A replica logs and reports its own failures.
+// A replica logs and reports its own failures.
+void Flusher::Flush() {
+  const WalExtent extent{wal_.segments().oldest(), wal_.segments().newest()};
+  const std::vector<std::shared_ptr<Replica>> replicas = replicas_.All();
+  const std::vector<Replica::Facts> facts = FactsOf(replicas);
   for (size_t i = 0; i < replicas.size(); ++i) {
     if (facts[i].first_segment_unapplied != Replica::kNoSegment)
       std::ignore = replicas[i]->Advance();
   }
+  // The choice is made afresh now and then, so that many small flushes do not hold up an urgent
+  // one.
+  const Deadline choose_again = After(kInterval);
   for (const size_t i : ChooseFlushes(facts, extent, settings_, Clock::now())) {
-    if (!worker_.stopping()) std::ignore = replicas[i]->Rotate();
+    std::ignore = replicas[i]->Rotate();
+    if (Clock::now() > choose_again) return flusher_.Wake();
   }
-  return trimmed;
 }
 
 }  // namespace regiondb

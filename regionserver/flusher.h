@@ -25,13 +25,14 @@ std::vector<size_t> ChooseFlushes(std::span<const Replica::Facts> replicas, WalE
 // Keeps memory, the WAL and the disk within their bounds. Thread-safe.
 class Flusher {
  public:
-  Flusher(ReplicaSet& replicas, Wal& wal, const Settings& settings, std::string data_folder);
+  Flusher(ReplicaSet& replicas, const Settings& settings, std::string data_folder);
 
   // Why a client's write should be refused now, if it should.
   Status Writable() const;
 
  private:
-  Status RunOnce();
+  Status Watch();
+  void Flush();
   Status CheckRoom(std::span<const Replica::Facts> replicas) const;
 
   ReplicaSet& replicas_;
@@ -42,8 +43,9 @@ class Flusher {
   mutable std::mutex mutex_;
   Status room_;
 
-  FailureLog log_{"flushing"};
-  Worker worker_;
+  // A flush can wait for a stalled LevelDB, and the bounds must be watched meanwhile.
+  Worker watcher_;
+  Worker flusher_;
 };
 
 }  // namespace regiondb

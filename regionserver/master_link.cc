@@ -1,5 +1,6 @@
 #include "regionserver/master_link.h"
 
+#include <thread>
 #include <utility>
 
 #include "common/errors.h"
@@ -23,7 +24,12 @@ Result<std::unique_ptr<MasterLink>> MasterLink::Join(const Settings::ZooKeeper& 
 
 Status MasterLink::Start(const ServerRecord& self, MapCopy& map, std::function<void()> on_change) {
   self_ = self;
-  RETURN_IF_ERROR(StayRegistered());
+  // If it was killed and comes back at another address, its old session has to run out.
+  const Deadline deadline = After(registry_->settings().startup_wait);
+  for (Status registered; !(registered = StayRegistered()).ok();) {
+    if (Clock::now() >= deadline) return registered;
+    std::this_thread::sleep_for(Millis(100));
+  }
   registrar_.Start("registrar", Millis(1000), [this, log = FailureLog("registering")]() mutable {
     log.Note(StayRegistered());
   });
@@ -86,9 +92,10 @@ Status MasterLink::WatchOnce(MapCopy& map, const std::function<void()>& on_chang
   return {};
 }
 
-Status MasterLink::Report(const Reports& reports) {
+Status MasterLink::Report(const Reports& reports, bool log_failed) {
   wire::ServerReport report;
   report.server = ToWire(self_.id);
+  report.log_failed = log_failed;
   report.id = static_cast<int64_t>(RandomId());
   // Until this one is confirmed, what the master holds is unknown.
   report.base = std::exchange(report_id_, 0);
@@ -104,7 +111,8 @@ Status MasterLink::Report(const Reports& reports) {
   wire::Status reply;
   RETURN_IF_ERROR(Call(report_line_, [&](auto& master) { master.Report(reply, report); }));
   // A new master has nothing to add the difference to.
-  if (report.base != 0 && FromWire(reply).code() == StatusCode::kNotFound) return Report(reports);
+  if (report.base != 0 && FromWire(reply).code() == StatusCode::kNotFound)
+    return Report(reports, log_failed);
   RETURN_IF_ERROR(FromWire(reply));
   report_id_ = report.id;
   reported_ = reports;

@@ -33,7 +33,7 @@ class MasterLink {
   void Stop();
 
   // Sends what differs from the last report that the master took. For one thread at a time.
-  Status Report(const Reports& reports);
+  Status Report(const Reports& reports, bool log_failed);
 
  private:
   // A connection to whichever master is active, for one thread.

@@ -64,7 +64,7 @@ Status Reconciler::Reconcile() {
   Status status = LeadRegions(orders);
   KeepFirst(status, DeleteRegions(orders));
   splitter_.Wake();
-  KeepFirst(status, master_.Report(MakeReports(orders)));
+  KeepFirst(status, master_.Report(MakeReports(orders), replicas_.wal().failed()));
   return status;
 }
 

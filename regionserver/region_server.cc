@@ -37,7 +37,7 @@ class RegionServer : public Daemon {
     RETURN_IF_ERROR(replicas_.Recover());
     LOG(INFO) << fmt::format("server {} holds {} replicas", id, replicas_.All().size());
 
-    flusher_.emplace(replicas_, wal_, options_.settings, folder_.path());
+    flusher_.emplace(replicas_, options_.settings, folder_.path());
     reconciler_.emplace(id, map_, replicas_, *master_, options_);
     const RegionServiceParts parts{
         id, options_.settings.limits, map_, replicas_, *flusher_, *reconciler_};

@@ -13,7 +13,7 @@ namespace {
 // A request that waits longer is told "busy", which also bounds how long a shutdown takes.
 constexpr Millis kMaxGateWait{1000};
 constexpr Millis kMaxSyncWait{30'000};
-constexpr uint64_t kMaxGetReplySize = 4 * kMiB;
+constexpr uint64_t kRoomPerBatch = 8 * kMiB;
 constexpr size_t kRoutesPerRefusal = 32;
 
 class RegionService : public wire::RegionServiceIf {
@@ -40,14 +40,13 @@ class RegionService : public wire::RegionServiceIf {
 
     reply.replies.resize(request.calls.size());
     std::vector<Started> started;
-    uint64_t room = kMaxGetReplySize;
+    uint64_t room = kRoomPerBatch;
     for (size_t i = 0; i < request.calls.size(); ++i) {
       wire::RegionReply& out = reply.replies[i];
       const Status status =
           admitted.ok() ? Start(request, request.calls[i], waits, room, out, started) : admitted;
       out.status = ToWire(status);
       if (!status.ok()) out.outcomes.clear();
-      room -= std::min<uint64_t>(room, out.outcomes.size());
     }
     for (const Started& write : started) {
       // It is in the log, so whatever went wrong, it may yet take effect.
@@ -121,7 +120,7 @@ class RegionService : public wire::RegionServiceIf {
   }
 
   Status Start(const wire::BatchRequest& request, const wire::RegionCall& call, const Waits& waits,
-               uint64_t room, wire::RegionReply& out, std::vector<Started>& started) const {
+               uint64_t& room, wire::RegionReply& out, std::vector<Started>& started) const {
     ASSIGN_OR_RETURN(const std::vector<Operation> operations, DecodeOperations(call.operations));
     const TableId table(call.table);
     Status status = [&]() -> Status {
@@ -133,7 +132,7 @@ class RegionService : public wire::RegionServiceIf {
       const WriteId id{request.write_id.session, static_cast<uint64_t>(request.write_id.call),
                        request.write_id.first_sent_ms};
       ASSIGN_OR_RETURN(const Replica::Receipt receipt,
-                       StartMutations(target, operations, id, parts_.limits, out.outcomes));
+                       StartMutations(target, operations, id, parts_.limits, room, out.outcomes));
       started.push_back({replica, receipt, &out});
       return {};
     }();

@@ -60,7 +60,8 @@ void Replica::Recover(const WalRecord& record, uint64_t segment) {
                     log_.last(), record.index));
   }
   if (!failure_.ok()) {
-    // Its records stay in the WAL, for a restart after the files have been mended.
+    // Its records are kept, for a restart after the files have been mended.
+    last_ignored_ = record.index;
     filling_.first_segment = std::min(filling_.first_segment, segment);
     return;
   }
@@ -74,6 +75,17 @@ void Replica::Recover(const WalRecord& record, uint64_t segment) {
 void Replica::FinishRecovery() {
   const std::lock_guard lock(mutex_);
   if (state_ == nullptr) Fail(Corruption("{} holds no data", folder_.path()));
+}
+
+void Replica::MarkFailed(const Status& cause) {
+  const std::lock_guard lock(mutex_);
+  Fail(cause);
+}
+
+void Replica::ReleaseWal(uint64_t below_segment) {
+  const std::lock_guard lock(mutex_);
+  CHECK(!failure_.ok());
+  released_below_ = below_segment;
 }
 
 ReplicaPhase Replica::Phase() const {
@@ -95,9 +107,12 @@ Replica::Facts Replica::facts() const {
       .row_bytes_written = row_bytes_written_,
       .unflushed_row_bytes = filling_.written.row_bytes,
       .flushing_row_bytes = flushing_.written.row_bytes,
-      .memtable_bytes = filling_.written.memory,
-      .first_segment_unflushed = std::min(flushing_.first_segment, filling_.first_segment),
-      .first_segment_unapplied = unapplied != nullptr ? unapplied->segment : kNoSegment,
+      .memtable_bytes = failure_.ok() ? filling_.written.memory : 0,
+      .first_segment_unflushed =
+          std::max(released_below_, std::min(flushing_.first_segment, filling_.first_segment)),
+      .first_segment_unapplied =
+          std::max(released_below_, unapplied != nullptr ? unapplied->segment : kNoSegment),
+      .last_logged = std::max(log_.last(), last_ignored_),
       .last_applied = last_applied_,
   };
 }
@@ -326,11 +341,12 @@ Replica::Access::~Access() {
 }
 
 std::vector<std::unique_lock<std::mutex>> Replica::Access::LockRows(
-    std::span<const std::string_view> rows) const {
+    std::span<const Operation> operations) const {
   auto& locks = replica_->row_locks_;
   std::bitset<std::tuple_size_v<decltype(row_locks_)>> needed;
-  for (const std::string_view row : rows)
-    needed.set(std::hash<std::string_view>()(row) % locks.size());
+  for (const Operation& operation : operations) {
+    needed.set(std::hash<std::string_view>()(operation.row) % locks.size());
+  }
   std::vector<std::unique_lock<std::mutex>> held;
   for (size_t i = 0; i < locks.size(); ++i) {
     if (needed[i]) held.emplace_back(locks[i]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <functional>
@@ -12,6 +13,7 @@
 
 #include "common/clock.h"
 #include "common/cluster_map.h"
+#include "common/operations.h"
 #include "common/replica_report.h"
 #include "regionserver/replication/replica_log.h"
 #include "regionserver/replication/replica_state.h"
@@ -53,7 +55,12 @@ class Replica {
     // The WAL must keep both of these.
     uint64_t first_segment_unflushed = kNoSegment;
     uint64_t first_segment_unapplied = kNoSegment;
+    LogIndex last_logged;
     Clock::time_point last_applied;
+
+    uint64_t first_segment() const {
+      return std::min(first_segment_unflushed, first_segment_unapplied);
+    }
   };
 
   // A request's pass through the gate. Hold it briefly, and only one at a time.
@@ -80,6 +87,10 @@ class Replica {
   // Give it its records from the WAL, in order, and then call FinishRecovery.
   void Recover(const WalRecord& record, uint64_t segment);
   void FinishRecovery();
+
+  // For parked_records.h.
+  void MarkFailed(const Status& cause);
+  void ReleaseWal(uint64_t below_segment);
 
   // Follows the map: starts leading if the epoch is new, and takes up a newer schema.
   // Like Seal, it takes effect through an entry, which Settle waits for.
@@ -159,7 +170,9 @@ class Replica {
   int inside_ = 0;        // Requests past the gate.
   int draining_ = 0;      // Threads waiting for those to leave.
   bool closed_ = false;
-  Status failure_;  // Final until a restart.
+  Status failure_;         // Final until a restart.
+  LogIndex last_ignored_;  // The last WAL record that it was too damaged to take.
+  uint64_t released_below_ = 0;
   Memtable filling_;
   Memtable flushing_;
   uint64_t row_bytes_written_ = 0;
@@ -184,7 +197,7 @@ class Replica::Access {
   const RegionStore& store() const { return *store_; }
 
   // A writer locks its rows, asks what is done already, views the rows, and appends.
-  std::vector<std::unique_lock<std::mutex>> LockRows(std::span<const std::string_view> rows) const;
+  std::vector<std::unique_lock<std::mutex>> LockRows(std::span<const Operation> operations) const;
   Result<std::vector<uint64_t>> Done(const WriteId& id) const;
   RowView View(std::string_view row) const;
   // With no positions it appends nothing, and the receipt covers what the answer rests on.

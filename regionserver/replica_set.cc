@@ -9,6 +9,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "regionserver/parked_records.h"
 
 namespace regiondb {
 namespace {
@@ -39,15 +40,17 @@ std::string ReplicaSet::PathOf(RegionId region, Epoch epoch, std::string_view ex
 
 Status ReplicaSet::Recover() {
   RETURN_IF_ERROR(LoadFolder());
-  RETURN_IF_ERROR(context_.wal.Open([this](const WalRecord& record, uint64_t segment) {
-    // A replica that has never flushed has no folder: it is all in the WAL.
-    std::shared_ptr<Replica> replica = Find(record.region);
-    if (replica == nullptr) replica = Create(record.region, record.incarnation);
-    if (replica != nullptr && replica->incarnation() == record.incarnation) {
-      replica->Recover(record, segment);
-    }
-    return Status();
-  }));
+  for (const auto& replica : All()) UnparkRecords(*replica);
+  RETURN_IF_ERROR(context_.wal.Open(
+      /*must_exist=*/!All().empty(), [this](const WalRecord& record, uint64_t segment) {
+        // A replica that has never flushed has no folder: it is all in the WAL.
+        std::shared_ptr<Replica> replica = Find(record.region);
+        if (replica == nullptr) replica = Create(record.region, record.incarnation);
+        if (replica != nullptr && replica->incarnation() == record.incarnation) {
+          replica->Recover(record, segment);
+        }
+        return Status();
+      }));
   for (const auto& replica : All()) replica->FinishRecovery();
   return {};
 }
@@ -126,7 +129,11 @@ Status ReplicaSet::CreateFrom(const RegionStore& source, RegionId region, Epoch 
   const std::shared_ptr<Replica> replica = Open(region, incarnation);
   replica->FinishRecovery();
   const ReplicaReport report = replica->facts().report;
-  if (report.phase == ReplicaPhase::kFailed) return {StatusCode::kIoError, report.failure};
+  if (report.phase == ReplicaPhase::kFailed) {
+    replica->Close();
+    RETURN_IF_ERROR(RemoveTree(path));
+    return {StatusCode::kIoError, report.failure};
+  }
   Add(replica);
   return {};
 }

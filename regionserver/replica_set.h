@@ -22,6 +22,7 @@ class ReplicaSet {
   // Opens the replicas and the WAL, and replays it into them. Call it once, before anything else.
   Status Recover();
 
+  Wal& wal() const { return context_.wal; }
   std::shared_ptr<Replica> Find(RegionId region) const;
   std::vector<std::shared_ptr<Replica>> All() const;
 

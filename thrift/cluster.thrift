@@ -29,13 +29,14 @@ struct Schema {
   4: list<Family> families
   5: SplitSettings split
   6: i32 replicas
+  7: bool truncating
 }
 
 struct Table {
   1: i64 id
   2: i32 state  // A regiondb::TableState.
   3: Schema schema
-  4: i64 replaces
+  4: i64 first_id
   5: list<i64> recent_requests
 }
 

@@ -51,13 +51,14 @@ struct ServerReport {
   3: i64 base
   4: list<cluster.ReplicaReport> replicas
   5: list<i64> forgotten
+  6: bool log_failed  // It cannot open a region until it is restarted.
 }
 
 service MasterService extends directory.Directory {
   cluster.Status CreateTable(1: AdminCall call, 2: TableChange table, 3: list<binary> split_keys)
   cluster.Status AlterTable(1: AdminCall call, 2: TableChange change)
   cluster.Status TruncateTable(1: AdminCall call)
-  cluster.Status DropTable(1: AdminCall call, 2: i64 table)
+  cluster.Status DropTable(1: AdminCall call, 2: i64 first_id)
   cluster.Status SplitTable(1: AdminCall call, 2: list<binary> rows)
 
   // For region servers. WatchMap is also their heartbeat; it waits briefly for a change.

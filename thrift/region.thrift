@@ -13,7 +13,7 @@ struct WriteId {
 struct RegionCall {
   1: i64 table
   2: i64 region
-  3: binary operations
+  3: binary operations  // In row order.
 }
 
 // Either gets, which share `selection`, or mutations, which share `write_id`.
@@ -26,7 +26,7 @@ struct BatchRequest {
 
 struct RegionReply {
   1: cluster.Status status
-  2: binary outcomes  // One per operation, in order. Gets may stop early when the reply is full.
+  2: binary outcomes  // One per operation, in order. They may stop early: send the rest again.
   3: optional cluster.MapChange routes  // With "wrong region": what the server knows instead.
 }
 

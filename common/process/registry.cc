@@ -135,9 +135,17 @@ Result<ServerId> Registry::ClaimServerId(const std::string& uuid, ServerId prefe
 Status Registry::RegisterServer(const ServerRecord& server) {
   const std::string path = fmt::format("/live/{}", server.id);
   ASSIGN_OR_RETURN(const std::optional<Node> present, session_->Read(path, Watch::kYes));
-  std::vector<Op> ops = TakeOver(path, present, "");
+  const std::string record = EncodeStored(ToWire(server));
+  std::vector<Op> ops = TakeOver(path, present, record);
   if (ops.empty()) return {};
-  ops.push_back({Op::kSet, fmt::format("/servers/{}", server.id), EncodeStored(ToWire(server))});
+  if (present) {
+    ASSIGN_OR_RETURN(const wire::Server holder, Decode<wire::Server>(*present, path));
+    if (holder.address != server.address) {
+      return Busy("server {} is running at {}; is this a copy of its data folder?", server.id,
+                  holder.address);
+    }
+  }
+  ops.push_back({Op::kSet, fmt::format("/servers/{}", server.id), record});
   return session_->Write(ops);
 }
 

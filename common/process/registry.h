@@ -23,6 +23,7 @@ class Registry {
   // Waits for ZooKeeper, and founds the cluster if it has none. `on_event` is ZooKeeper::Connect's.
   static Result<Registry> Join(const Settings::ZooKeeper& settings, std::function<void()> on_event);
 
+  const Settings::ZooKeeper& settings() const { return settings_; }
   const std::string& cluster_id() const { return cluster_id_; }
   const std::shared_ptr<ZooKeeper>& session() const { return session_; }
 
@@ -33,7 +34,8 @@ class Registry {
   Result<ServerId> ClaimServerId(const std::string& uuid, ServerId preferred);
 
   // These last as long as the session. The caller must be listening on the address: that is what
-  // shows that an earlier registration with it belongs to a dead process.
+  // shows that an earlier registration with it belongs to a dead process. A server that is
+  // registered at another address is kBusy.
   Status RegisterServer(const ServerRecord& server);
   Result<MasterRecord> RegisterMaster(const std::string& address, uint64_t preferred_id);
 

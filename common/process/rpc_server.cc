@@ -1,11 +1,14 @@
 #include "common/process/rpc_server.h"
 
 #include <glog/logging.h>
+#include <sys/socket.h>
 #include <thrift/server/TThreadedServer.h>
 #include <thrift/transport/TServerSocket.h>
 
 #include <functional>
 #include <future>
+#include <map>
+#include <mutex>
 
 #include "common/clock.h"
 #include "common/errors.h"
@@ -62,13 +65,15 @@ class GreeterHandler : public wire::GreeterIf {
 // One connection: its first call goes to the greeter, and the rest to the service.
 class Session : public TProcessor {
  public:
-  Session(const RpcServer::Options& options, TProcessor& service)
+  Session(const RpcServer::Options& options, const std::atomic<bool>& stopping, TProcessor& service)
       : handler_(std::make_shared<GreeterHandler>(options)),
         greeter_(handler_),
+        stopping_(stopping),
         service_(service) {}
 
   bool process(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> out,
                void* context) override {
+    if (stopping_) return false;  // A busy caller would never let the socket run dry.
     if (handler_->greeted()) return service_.process(std::move(in), std::move(out), context);
     return greeter_.process(std::move(in), std::move(out), context) && handler_->greeted();
   }
@@ -76,6 +81,7 @@ class Session : public TProcessor {
  private:
   std::shared_ptr<GreeterHandler> handler_;
   wire::GreeterProcessor greeter_;
+  const std::atomic<bool>& stopping_;
   TProcessor& service_;
 };
 
@@ -84,11 +90,12 @@ class Layers : public apache::thrift::TProcessorFactory,
                public apache::thrift::transport::TTransportFactory,
                public apache::thrift::protocol::TProtocolFactory {
  public:
-  Layers(RpcServer::Options options, std::shared_ptr<TProcessor> service)
-      : options_(std::move(options)), service_(std::move(service)) {}
+  Layers(RpcServer::Options options, const std::atomic<bool>& stopping,
+         std::shared_ptr<TProcessor> service)
+      : options_(std::move(options)), stopping_(stopping), service_(std::move(service)) {}
 
   std::shared_ptr<TProcessor> getProcessor(const apache::thrift::TConnectionInfo&) override {
-    return std::make_shared<Session>(options_, *service_);
+    return std::make_shared<Session>(options_, stopping_, *service_);
   }
   std::shared_ptr<TTransport> getTransport(std::shared_ptr<TTransport> socket) override {
     return Framed(std::move(socket), options_.limits.request_size);
@@ -99,19 +106,45 @@ class Layers : public apache::thrift::TProcessorFactory,
 
  private:
   const RpcServer::Options options_;
+  const std::atomic<bool>& stopping_;
   const std::shared_ptr<TProcessor> service_;
 };
 
-class OnListening : public apache::thrift::server::TServerEventHandler {
+}  // namespace
+
+// Thrift can interrupt its connections itself, but only by a poll before every read.
+class RpcServer::Events : public apache::thrift::server::TServerEventHandler {
  public:
-  explicit OnListening(std::function<void()> callback) : callback_(std::move(callback)) {}
-  void preServe() override { callback_(); }
+  explicit Events(std::function<void()> on_listening) : on_listening_(std::move(on_listening)) {}
+
+  void preServe() override { on_listening_(); }
+
+  // Thrift calls these two on the connection's own thread, before it closes the socket.
+  void* createContext(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> /*out*/) override {
+    const std::lock_guard lock(mutex_);
+    const int socket = sockets_[in.get()] = SocketOf(*in->getTransport());
+    if (ended_) shutdown(socket, SHUT_RD);
+    return nullptr;
+  }
+  void deleteContext(void* /*context*/, std::shared_ptr<TProtocol> in,
+                     std::shared_ptr<TProtocol> /*out*/) override {
+    const std::lock_guard lock(mutex_);
+    sockets_.erase(in.get());
+  }
+
+  // A call under way still gets its reply.
+  void EndConnections() {
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    for (const auto& [protocol, socket] : sockets_) shutdown(socket, SHUT_RD);
+  }
 
  private:
-  std::function<void()> callback_;
+  const std::function<void()> on_listening_;
+  std::mutex mutex_;
+  std::map<const TProtocol*, int> sockets_;
+  bool ended_ = false;
 };
-
-}  // namespace
 
 Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
                                                     std::shared_ptr<TProcessor> service) {
@@ -119,20 +152,22 @@ Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
   apache::thrift::GlobalOutput.setOutputFunction([](const char*) {});
 
   const auto socket = std::make_shared<TServerSocket>(options.listen.host, options.listen.port);
+  socket->setInterruptableChildren(false);
   socket->setKeepAlive(true);
   socket->setSendTimeout(kSendTimeoutMs);
-  const auto layers = std::make_shared<Layers>(options, std::move(service));
+  std::unique_ptr<RpcServer> self(new RpcServer);
+  const auto layers = std::make_shared<Layers>(options, self->stopping_, std::move(service));
   const auto server = std::make_shared<apache::thrift::server::TThreadedServer>(
       std::static_pointer_cast<apache::thrift::TProcessorFactory>(layers), socket, layers, layers);
   server->setConcurrentClientLimit(options.max_connections);
 
   const auto started = std::make_shared<std::promise<Status>>();
-  std::unique_ptr<RpcServer> self(new RpcServer);
   self->server_ = server;
-  server->setServerEventHandler(std::make_shared<OnListening>([started, socket, &rpc = *self] {
+  self->events_ = std::make_shared<Events>([started, socket, &rpc = *self] {
     rpc.port_ = socket->getPort();
     started->set_value({});
-  }));
+  });
+  server->setServerEventHandler(self->events_);
   std::future<Status> outcome = started->get_future();
   self->thread_ = std::thread([started, address = options.listen.ToString(), &rpc = *self] {
     try {
@@ -153,6 +188,7 @@ Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
 
 RpcServer::~RpcServer() {
   stopping_ = true;
+  events_->EndConnections();
   if (port_ != 0) server_->stop();
   thread_.join();
 }

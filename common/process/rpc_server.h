@@ -39,8 +39,11 @@ class RpcServer {
   int port() const { return port_; }
 
  private:
+  class Events;
+
   RpcServer() = default;
 
+  std::shared_ptr<Events> events_;
   std::shared_ptr<apache::thrift::server::TServer> server_;
   std::thread thread_;
   std::atomic<bool> stopping_ = false;

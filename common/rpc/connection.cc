@@ -54,7 +54,7 @@ Result<std::unique_ptr<Connection>> Connection::Open(const Peer& peer,
   }));
   RETURN_IF_ERROR(FromWire(welcome.status).WithContext(peer.address));
   connection->greeting_ = {.cluster_id = welcome.cluster_id,
-                           .clock_offset_ms = welcome.clock_ms - WallClockMs(),
+                           .clock_offset_ms = welcome.clock_ms - UptimeMs(),
                            .limits = {static_cast<uint64_t>(welcome.max_row_key_size),
                                       static_cast<uint64_t>(welcome.max_cell_size),
                                       static_cast<uint64_t>(welcome.max_request_size)}};

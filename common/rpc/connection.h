@@ -27,7 +27,7 @@ struct Peer {
 // What the other end said when the connection opened.
 struct Greeting {
   std::string cluster_id;
-  int64_t clock_offset_ms = 0;  // Its wall clock minus ours.
+  int64_t clock_offset_ms = 0;  // Its wall clock minus our UptimeMs.
   Limits limits;
 };
 

@@ -55,6 +55,7 @@ wire::Schema ToWire(const Schema& schema) {
   out.split.prefix_length = schema.split.prefix_length;
   out.split.delimiter = schema.split.delimiter;
   out.replicas = schema.replicas;
+  out.truncating = schema.truncating;
   return out;
 }
 
@@ -66,7 +67,8 @@ Schema FromWire(const wire::Schema& schema) {
           .families = FromWire(schema.families),
           .split = {split.policy, Unsigned(split.max_region_size), Unsigned(split.flush_size),
                     split.prefix_length, split.delimiter},
-          .replicas = schema.replicas};
+          .replicas = schema.replicas,
+          .truncating = schema.truncating};
 }
 
 wire::Table ToWire(const TableRecord& table) {
@@ -74,7 +76,7 @@ wire::Table ToWire(const TableRecord& table) {
   out.id = ToWire(table.id);
   out.state = static_cast<int32_t>(table.state);
   out.schema = ToWire(table.schema);
-  out.replaces = ToWire(table.replaces);
+  out.first_id = ToWire(table.first_id);
   out.recent_requests.assign(table.recent_requests.begin(), table.recent_requests.end());
   return out;
 }
@@ -83,7 +85,7 @@ TableRecord FromWire(const wire::Table& table) {
   return {.id = TableId(table.id),
           .state = static_cast<TableState>(table.state),
           .schema = FromWire(table.schema),
-          .replaces = TableId(table.replaces),
+          .first_id = TableId(table.first_id),
           .recent_requests = IdsFromWire<uint64_t>(table.recent_requests)};
 }
 

@@ -3,6 +3,7 @@
 #include <thrift/TConfiguration.h>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/transport/TBufferTransports.h>
+#include <thrift/transport/TSocket.h>
 
 #include <algorithm>
 #include <array>
@@ -42,6 +43,8 @@ class FramedTransport : public transport::TFramedTransport {
 class ReadAhead : public transport::TVirtualTransport<ReadAhead> {
  public:
   explicit ReadAhead(std::shared_ptr<TTransport> socket) : socket_(std::move(socket)) {}
+
+  TTransport& socket() const { return *socket_; }
 
   bool isOpen() const override { return socket_->isOpen(); }
   bool peek() override { return !unread_.empty() || socket_->peek(); }
@@ -97,6 +100,11 @@ std::shared_ptr<apache::thrift::protocol::TProtocol> BinaryProtocol(
   return std::make_shared<apache::thrift::protocol::TBinaryProtocolT<transport::TBufferBase>>(
       std::dynamic_pointer_cast<transport::TBufferBase>(framed), MaxMessage(max_payload),
       kMaxListLength, /*strict_read=*/true, /*strict_write=*/true);
+}
+
+int SocketOf(transport::TTransport& framed) {
+  const auto under = dynamic_cast<FramedTransport&>(framed).getUnderlyingTransport();
+  return dynamic_cast<transport::TSocket&>(dynamic_cast<ReadAhead&>(*under).socket()).getSocketFD();
 }
 
 }  // namespace regiondb

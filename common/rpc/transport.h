@@ -30,4 +30,7 @@ std::shared_ptr<apache::thrift::transport::TTransport> Framed(
 std::shared_ptr<apache::thrift::protocol::TProtocol> BinaryProtocol(
     const std::shared_ptr<apache::thrift::transport::TTransport>& framed, uint64_t max_payload);
 
+// The descriptor under what Framed made.
+int SocketOf(apache::thrift::transport::TTransport& framed);
+
 }  // namespace regiondb

@@ -1,4 +1,6 @@
 // A table is built hidden, and becomes visible in one step once every region is open.
+#include <algorithm>
+
 #include "common/errors.h"
 #include "master/placement.h"
 #include "master/procedures/table_steps.h"
@@ -9,11 +11,10 @@ namespace {
 // No client has seen a hidden table, so its regions are empty and can start afresh anywhere.
 void MoveOffDeadServers(const ClusterState& state, const TableRecord& table, Plan& plan) {
   std::vector<const RegionRecord*> stranded = state.map.RegionsOf(table.id);
-  std::erase_if(stranded, [&](const RegionRecord* region) {
-    return state.map.members().IsLive(region->primary);
-  });
+  std::erase_if(stranded,
+                [&](const RegionRecord* region) { return state.CanHost(region->primary); });
   if (stranded.empty()) return;
-  const Result<std::vector<ServerId>> servers = PlaceRegions(state.map, stranded.size());
+  const Result<std::vector<ServerId>> servers = PlaceRegions(state, stranded.size());
   for (size_t i = 0; servers.ok() && i < stranded.size(); ++i) {
     RegionRecord moved = Retire(*stranded[i]);
     moved.primary = (*servers)[i];
@@ -25,13 +26,29 @@ void MoveOffDeadServers(const ClusterState& state, const TableRecord& table, Pla
 
 void GoLive(const ClusterState& state, TableRecord table, Plan& plan) {
   MapChange flip;
-  if (const TableRecord* replaced = state.map.FindTable(table.replaces)) {
+  if (const TableRecord* replaced = state.map.FindLiveTable(table.schema.name)) {
     flip.tables.push_back(*replaced);
     flip.tables.back().state = TableState::kDropped;
   }
   table.state = TableState::kLive;
   flip.tables.push_back(std::move(table));
   plan.steps.push_back(std::move(flip));
+}
+
+// A server that is cut off from the master, but not from clients, still takes writes for a dropped
+// table. Under a new table's name they would look stored, and then be deleted.
+Status CheckNameIsFree(const ClusterState& state, const std::string& name) {
+  const Members& members = state.map.members();
+  for (const ServerId id : HoldersOfDropped(state, name)) {
+    const ServerRecord* holder = members.FindServer(id);
+    const auto replaced_it = [&](const ServerRecord& other) {
+      return other.live && other.id != id && other.address == holder->address;
+    };
+    if (holder == nullptr || std::ranges::any_of(members.servers, replaced_it)) continue;
+    return Busy("server {} has yet to delete the dropped table '{}'{}", id, name,
+                holder->live ? "" : "; start it, or choose another name");
+  }
+  return {};
 }
 
 }  // namespace
@@ -44,13 +61,14 @@ Status CreateTable(const ClusterState& state, const AdminRequest& request, const
   const Result<const TableRecord*> existing = FindChangeable(state.map, request.table);
   if (existing.ok()) return AlreadyExists("table '{}' already exists", request.table);
   if (existing.status().code() != StatusCode::kNotFound) return existing.status();
+  RETURN_IF_ERROR(CheckNameIsFree(state, request.table));
   return StartBuild(state, {.schema = schema, .recent_requests = {request.id}}, split_keys, plan);
 }
 
 void AdvanceBuilds(const ClusterState& state, Plan& plan) {
   for (const auto& [id, table] : state.map.tables()) {
     if (table.state != TableState::kBuilding) continue;
-    if (state.CheckOpen(table).ok()) {
+    if (CheckMayGoLive(state, table).ok()) {
       GoLive(state, table, plan);
     } else {
       MoveOffDeadServers(state, table, plan);

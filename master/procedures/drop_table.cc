@@ -19,25 +19,16 @@ void RetireWithDaughters(const RegionRecord& region, Plan& plan) {
 
 }  // namespace
 
-Status DropTable(const ClusterState& state, TableId id, Plan& plan) {
-  const TableRecord* table = state.map.FindTable(id);
-  if (table == nullptr) return {};
-  if (table->state != TableState::kDropped) {
-    RETURN_IF_ERROR(FindChangeable(state.map, table->schema.name).status());
-    TableRecord dropped = *table;
-    dropped.state = TableState::kDropped;
-    plan.Put(std::move(dropped));
-    return {};
+Status DropTable(const ClusterState& state, const AdminRequest& request, TableId first_id,
+                 Plan& plan) {
+  MapChange step;  // With the twin of a truncate under way, if there is one.
+  for (const auto& [id, table] : state.map.tables()) {
+    if (table.first_id != first_id || table.state == TableState::kDropped) continue;
+    step.tables.push_back(table);
+    step.tables.back().state = TableState::kDropped;
   }
-  // A server that is down deletes its part when it returns.
-  for (const auto& [region_id, region] : state.map.regions()) {
-    if (region.table != id) continue;
-    for (const ServerId server : region.retired() ? region.leaving : region.in_sync) {
-      if (!state.map.members().IsLive(server)) continue;
-      return OutcomeUnknown("the table is dropped, but server {} has yet to delete it", server);
-    }
-  }
-  return {};
+  if (!step.tables.empty()) plan.steps.push_back(std::move(step));
+  return AwaitDeletion(state, request.table);
 }
 
 void AdvanceDrops(const ClusterState& state, Plan& plan) {

@@ -29,7 +29,8 @@ Status AlterTable(const ClusterState& state, const AdminRequest& request, const 
                   Plan& plan);
 Status TruncateTable(const ClusterState& state, const AdminRequest& request, Plan& plan);
 // By id, so that a retry cannot drop a newer table of the same name.
-Status DropTable(const ClusterState& state, TableId id, Plan& plan);
+Status DropTable(const ClusterState& state, const AdminRequest& request, TableId first_id,
+                 Plan& plan);
 Status SplitTable(const ClusterState& state, const AdminRequest& request,
                   const std::vector<std::string>& rows, Plan& plan);
 

@@ -33,8 +33,8 @@ Status CheckSplitAt(const ClusterState& state, const RegionRecord& upper, const 
 
 Status SplitTable(const ClusterState& state, const AdminRequest& request,
                   const std::vector<std::string>& rows, Plan& plan) {
-  ASSIGN_OR_RETURN(const TableRecord* const table, FindChangeable(state.map, request.table));
-  RETURN_IF_ERROR(CheckEnabled(table->schema));
+  const TableRecord* table = state.map.FindLiveTable(request.table);
+  if (table == nullptr) return NoSuchTable(request.table);
   Status progress;
   std::set<RegionId> planned;
   for (const std::string& row : rows) {
@@ -51,6 +51,11 @@ Status SplitTable(const ClusterState& state, const AdminRequest& request,
     } else {
       RecordIntent(*region, row, /*pinned=*/true, plan);
     }
+  }
+  // A split that is recorded goes ahead even if the table is disabled meanwhile.
+  if (const Status enabled = CheckEnabled(table->schema); !enabled.ok() && !plan.steps.empty()) {
+    plan = Plan(state);
+    return enabled;
   }
   return progress;
 }

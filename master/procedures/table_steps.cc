@@ -45,8 +45,9 @@ Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_vie
 
 Status StartBuild(const ClusterState& state, TableRecord table,
                   const std::vector<std::string>& split_keys, Plan& plan) {
-  ASSIGN_OR_RETURN(const auto servers, PlaceRegions(state.map, split_keys.size() + 1));
+  ASSIGN_OR_RETURN(const auto servers, PlaceRegions(state, split_keys.size() + 1));
   table.id = plan.NewTableId();
+  if (!table.first_id) table.first_id = table.id;
   table.state = TableState::kBuilding;
   for (size_t i = 0; i < servers.size(); ++i) {
     plan.Put(RegionRecord{
@@ -63,13 +64,47 @@ Status StartBuild(const ClusterState& state, TableRecord table,
   return {};
 }
 
+Status CheckMayGoLive(const ClusterState& state, const TableRecord& table) {
+  RETURN_IF_ERROR(state.CheckOpen(table));
+  const TableRecord* original = state.map.FindLiveTable(table.schema.name);
+  if (original == nullptr) return {};
+  for (const RegionRecord* region : state.map.RegionsOf(original->id)) {
+    const ReplicaReport* report = state.LastReport(region->id, region->primary);
+    const bool takes_no_writes = state.failed_logs.contains(region->primary) ||
+                                 (report != nullptr && report->phase == ReplicaPhase::kFailed);
+    if (!takes_no_writes) RETURN_IF_ERROR(state.CheckOpen(*region, original->schema.version));
+  }
+  return {};
+}
+
 Status CheckBuilt(const ClusterState& state, const TableRecord& table) {
+  if (table.state == TableState::kLive) return {};
   if (table.state == TableState::kDropped) {
     return NotFound("table '{}' was dropped meanwhile", table.schema.name);
   }
-  if (table.state == TableState::kLive) return {};
-  RETURN_IF_ERROR(state.CheckOpen(table));
+  RETURN_IF_ERROR(CheckMayGoLive(state, table));
   return OutcomeUnknown("table '{}' is about to go live", table.schema.name);
+}
+
+std::set<ServerId> HoldersOfDropped(const ClusterState& state, std::string_view name) {
+  std::set<ServerId> servers;
+  for (const auto& [id, region] : state.map.regions()) {
+    const TableRecord* table = state.map.FindTable(region.table);
+    if (table == nullptr || table->state != TableState::kDropped || table->schema.name != name) {
+      continue;
+    }
+    servers.insert(region.in_sync.begin(), region.in_sync.end());
+    servers.insert(region.leaving.begin(), region.leaving.end());
+  }
+  return servers;
+}
+
+Status AwaitDeletion(const ClusterState& state, std::string_view name) {
+  for (const ServerId server : HoldersOfDropped(state, name)) {
+    if (!state.map.members().IsLive(server)) continue;
+    return OutcomeUnknown("it is done, but server {} has yet to delete the old rows", server);
+  }
+  return {};
 }
 
 RegionRecord Retire(RegionRecord region) {

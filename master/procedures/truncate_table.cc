@@ -1,4 +1,5 @@
-// Builds an empty twin, which takes the name in the step that drops the original.
+// Builds an empty twin, which takes the name in the step that drops the original. The original's
+// regions stop serving first: a write that one of them took afterwards would be lost.
 #include "common/errors.h"
 #include "master/procedures/table_steps.h"
 
@@ -7,26 +8,28 @@ namespace regiondb {
 Status TruncateTable(const ClusterState& state, const AdminRequest& request, Plan& plan) {
   if (const TableRecord* twin = FindByRequest(state.map, request.id)) {
     RETURN_IF_ERROR(CheckBuilt(state, *twin));
-    // A server that has not heard would go on taking writes for the original.
-    for (const auto& [id, region] : state.map.regions()) {
-      if (region.table != twin->replaces) continue;
-      return OutcomeUnknown("the table is empty, but server {} has yet to delete its old rows",
-                            region.retired() ? region.leaving.front() : region.primary);
-    }
-    return {};
+    return AwaitDeletion(state, request.table);
   }
 
-  ASSIGN_OR_RETURN(const TableRecord* const original, FindChangeable(state.map, request.table));
+  ASSIGN_OR_RETURN(const TableRecord* const live, FindChangeable(state.map, request.table));
   std::vector<std::string> split_keys;
-  for (const RegionRecord* region : state.map.RegionsOf(original->id)) {
+  for (const RegionRecord* region : state.map.RegionsOf(live->id)) {
+    if (!state.map.members().IsLive(region->primary)) {
+      return Busy("server {}, which holds part of the table, is down", region->primary);
+    }
     if (region->pinned) split_keys.push_back(region->range.start);
   }
   // It inherits the original's requests, so that a late retry of one still finds it done.
-  TableRecord table = *original;
-  table.replaces = original->id;
-  table.schema.enabled = true;
-  NoteRequest(table, request.id);
-  return StartBuild(state, std::move(table), split_keys, plan);
+  TableRecord twin = *live;
+  twin.schema.enabled = true;
+  NoteRequest(twin, request.id);
+  RETURN_IF_ERROR(StartBuild(state, std::move(twin), split_keys, plan));
+
+  TableRecord original = *live;
+  ++original.schema.version;
+  original.schema.truncating = true;
+  plan.steps.back().tables.push_back(std::move(original));
+  return {};
 }
 
 }  // namespace regiondb

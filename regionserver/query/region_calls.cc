@@ -15,11 +15,6 @@ namespace {
 // A get of more than this is answered "too wide", and the client pages through the row.
 constexpr uint64_t kMaxGetSize = 4 * kMiB;
 
-struct CheckedMutation {
-  std::string_view row;
-  std::vector<Step> steps;
-};
-
 Result<Replica::Access> Enter(const RegionCall& call) {
   ASSIGN_OR_RETURN(Replica::Access access, call.replica.Enter(call.deadline));
   const ReplicaState& state = access.state();
@@ -51,34 +46,56 @@ uint64_t NextNonce() {
   return nonce.fetch_add(1, std::memory_order_relaxed);
 }
 
-// Rows are independent, so only each row's own mutations need to stay in order.
-Result<std::string> EditRows(const Replica::Access& access, std::vector<CheckedMutation>& mutations,
-                             int64_t now_ms) {
-  std::ranges::stable_sort(mutations, {}, &CheckedMutation::row);
+// What a batch adds to the log.
+struct Draft {
   std::string changes;
-  for (auto next = mutations.begin(); next != mutations.end();) {
-    const std::string_view row = next->row;
-    const Replica::Access::RowView view = access.View(row);
-    RowEditor editor(row, *view.store, view.pending, access.state().rules, now_ms);
-    for (; next != mutations.end() && next->row == row; ++next) {
-      for (const Step& step : next->steps) RETURN_IF_ERROR(editor.Apply(step));
-    }
-    RETURN_IF_ERROR(editor.Finish(NextNonce(), changes));
+  std::vector<uint64_t> positions;
+};
+
+Status EditRow(const Replica::Access& access, std::span<const Operation> mutations,
+               const Limits& limits, int64_t now_ms, Draft& draft, std::string& outcomes) {
+  const CellRules& rules = access.state().rules;
+  const Replica::Access::RowView view = access.View(mutations.front().row);
+  RowEditor editor(mutations.front().row, *view.store, view.pending, rules, now_ms);
+  for (const Operation& mutation : mutations) {
+    const Result<std::vector<Step>> steps = CheckMutation(mutation, rules.schema, limits);
+    PutOutcome(outcomes,
+               {steps.ok() ? OutcomeKind::kDone : OutcomeKind::kRefused, steps.status().message()});
+    if (!steps.ok()) continue;
+    for (const Step& step : *steps) RETURN_IF_ERROR(editor.Apply(step));
+    draft.positions.push_back(mutation.position);
   }
-  return changes;
+  return editor.Finish(NextNonce(), draft.changes);
+}
+
+// A row's mutations are logged together. If an earlier attempt did that, those that it left out
+// were refused, and must not take effect now, after the ones that followed them.
+bool AnswerIfDone(std::span<const Operation> mutations, const std::vector<uint64_t>& done,
+                  std::string& outcomes) {
+  const auto is_done = [&](const Operation& mutation) {
+    return std::ranges::binary_search(done, mutation.position);
+  };
+  if (std::ranges::none_of(mutations, is_done)) return false;
+  for (const Operation& mutation : mutations) {
+    PutOutcome(outcomes, is_done(mutation)
+                             ? Outcome{OutcomeKind::kDone}
+                             : Outcome{OutcomeKind::kRefused,
+                                       "it was refused as invalid when it was first sent"});
+  }
+  return true;
 }
 
 }  // namespace
 
 Status ServeGets(const RegionCall& call, std::span<const Operation> gets,
-                 std::string_view selection, const Limits& limits, uint64_t max_bytes,
+                 std::string_view selection, const Limits& limits, uint64_t& room,
                  std::string& outcomes) {
   ASSIGN_OR_RETURN(const Replica::Access access, Enter(call));
   const CellRules& rules = access.state().rules;
   ASSIGN_OR_RETURN(const Selection selected, Selection::Parse(selection, rules.schema));
   RowReader reader(rules, selected, call.replica.context().now_ms());
   for (const Operation& get : gets) {
-    if (outcomes.size() >= max_bytes) break;
+    if (outcomes.size() >= room) break;
     RETURN_IF_ERROR(CheckHolds(access.state(), {get.row}));
     if (const Status valid = limits.CheckRowKey(get.row); !valid.ok()) {
       PutOutcome(outcomes, {OutcomeKind::kRefused, valid.message()});
@@ -88,39 +105,36 @@ Status ServeGets(const RegionCall& call, std::span<const Operation> gets,
     PutOutcome(outcomes, row.resume_at.empty() ? Outcome{OutcomeKind::kDone, row.cells}
                                                : Outcome{OutcomeKind::kTooWide});
   }
+  room -= std::min<uint64_t>(room, outcomes.size());
   return {};
 }
 
 Result<Replica::Receipt> StartMutations(const RegionCall& call,
                                         std::span<const Operation> mutations, const WriteId& id,
-                                        const Limits& limits, std::string& outcomes) {
-  ASSIGN_OR_RETURN(const Replica::Access access, Enter(call));
-  std::vector<std::string_view> rows;
-  for (const Operation& mutation : mutations) {
-    RETURN_IF_ERROR(CheckHolds(access.state(), {mutation.row}));
-    rows.push_back(mutation.row);
+                                        const Limits& limits, uint64_t& room,
+                                        std::string& outcomes) {
+  if (!std::ranges::is_sorted(mutations, {}, &Operation::row)) {
+    return InvalidArgument("malformed batch: its rows are not in order");
   }
+  ASSIGN_OR_RETURN(const Replica::Access access, Enter(call));
+  RETURN_IF_ERROR(CheckHolds(access.state(), {mutations.front().row}));
+  RETURN_IF_ERROR(CheckHolds(access.state(), {mutations.back().row}));
 
   // The locks also keep a retry from overtaking the attempt that it repeats.
-  const auto locks = access.LockRows(rows);
+  const auto locks = access.LockRows(mutations);
   ASSIGN_OR_RETURN(const std::vector<uint64_t> done, access.Done(id));
-  std::vector<CheckedMutation> checked;
-  std::vector<uint64_t> positions;
-  for (const Operation& mutation : mutations) {
-    if (!std::ranges::binary_search(done, mutation.position)) {
-      Result<std::vector<Step>> steps =
-          CheckMutation(mutation, access.state().rules.schema, limits);
-      if (!steps.ok()) {
-        PutOutcome(outcomes, {OutcomeKind::kRefused, steps.status().message()});
-        continue;
-      }
-      checked.push_back({mutation.row, std::move(*steps)});
-      positions.push_back(mutation.position);
+  const int64_t now_ms = call.replica.context().now_ms();
+  Draft draft;
+  for (auto first = mutations.begin(); first != mutations.end() && draft.changes.size() < room;) {
+    const auto last = std::find_if(first, mutations.end(),
+                                   [&](const Operation& next) { return next.row != first->row; });
+    if (!AnswerIfDone({first, last}, done, outcomes)) {
+      RETURN_IF_ERROR(EditRow(access, {first, last}, limits, now_ms, draft, outcomes));
     }
-    PutOutcome(outcomes, {OutcomeKind::kDone});
+    first = last;
   }
-  ASSIGN_OR_RETURN(std::string changes, EditRows(access, checked, call.replica.context().now_ms()));
-  return access.Append(std::move(changes), id, positions);
+  room -= std::min<uint64_t>(room, draft.changes.size());
+  return access.Append(std::move(draft.changes), id, draft.positions);
 }
 
 Result<Page> ServePage(const RegionCall& call, const PageRequest& request,

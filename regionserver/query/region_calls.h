@@ -19,16 +19,19 @@ struct RegionCall {
   Deadline deadline;  // For waiting at the gate.
 };
 
-// Appends one outcome per get, but stops once it has appended `max_bytes`.
+// These two append one outcome per operation. A short request can read or rewrite a great deal, so
+// they take the bytes from `room`, and stop when it is used up. The client sends the rest again.
+
 Status ServeGets(const RegionCall& call, std::span<const Operation> gets,
-                 std::string_view selection, const Limits& limits, uint64_t max_bytes,
+                 std::string_view selection, const Limits& limits, uint64_t& room,
                  std::string& outcomes);
 
-// Logs the mutations as one entry, and appends one outcome each. The caller awaits the receipt
-// before it answers, which lets a batch over many regions share one sync.
+// Logs the mutations, which are in row order, as one entry. The caller awaits the receipt before it
+// answers, which lets a batch over many regions share one sync.
 Result<Replica::Receipt> StartMutations(const RegionCall& call,
                                         std::span<const Operation> mutations, const WriteId& id,
-                                        const Limits& limits, std::string& outcomes);
+                                        const Limits& limits, uint64_t& room,
+                                        std::string& outcomes);
 
 Result<Page> ServePage(const RegionCall& call, const PageRequest& request,
                        std::string_view selection);

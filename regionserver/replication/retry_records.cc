@@ -45,7 +45,7 @@ Result<std::vector<uint64_t>> RetryRecords::Done(const WriteId& id, int64_t now_
         "clocks disagree");
   }
   if (id.first_sent_ms > now_ms + kLifetimeMs) {
-    return InvalidArgument("the write comes from the future; check the servers' clocks");
+    return Incompatible("the write comes from the future; check the servers' clocks");
   }
   return std::vector<uint64_t>();
 }

@@ -1,6 +1,7 @@
 #include "regionserver/split/split_monitor.h"
 
 #include "common/errors.h"
+#include "common/schema_rules.h"
 #include "common/units.h"
 #include "regiondb/bytes.h"
 #include "regionserver/split/survey.h"
@@ -105,8 +106,8 @@ Result<SplitMonitor::Assessment> SplitMonitor::Assess(const Replica& replica,
   const uint64_t since =
       known ? facts.row_bytes_written - std::min(known->written, facts.row_bytes_written) : 0;
   if (known) out.bytes = std::min(out.bytes, known->survey.bytes + since);
-  if (!schema.enabled || !threshold.bytes) {
-    out.verdict.reason = schema.enabled ? threshold.reason : "the table is disabled";
+  if (const Status enabled = CheckEnabled(schema); !enabled.ok() || !threshold.bytes) {
+    out.verdict.reason = enabled.ok() ? threshold.reason : enabled.message();
     return out;
   }
   if (out.bytes > *threshold.bytes) {

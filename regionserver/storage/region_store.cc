@@ -12,6 +12,7 @@
 #include "common/files.h"
 #include "regionserver/storage/changes.h"
 #include "regionserver/storage/keys.h"
+#include "regionserver/storage/manifest_guard.h"
 #include "regionserver/storage/store_env.h"
 
 namespace regiondb {
@@ -32,6 +33,11 @@ leveldb::ReadOptions Verified(RegionStore::Caching caching) {
   options.verify_checksums = true;
   options.fill_cache = caching == RegionStore::Caching::kCache;
   return options;
+}
+
+Result<std::string> ManifestName(const std::string& folder) {
+  ASSIGN_OR_RETURN(const std::string current, ReadFile(folder + "/CURRENT"));
+  return current.substr(0, current.find('\n'));
 }
 
 bool IsTable(const std::string& name) { return name.ends_with(".ldb"); }
@@ -66,6 +72,8 @@ Result<std::shared_ptr<RegionStore>> RegionStore::Open(StoreResources& resources
                                                        std::string folder) {
   std::shared_ptr<RegionStore> store(new RegionStore(resources, std::move(folder)));
   if (PathExists(store->folder_ + "/CURRENT")) {
+    ASSIGN_OR_RETURN(const std::string manifest, ManifestName(store->folder_));
+    RETURN_IF_ERROR(CheckManifest(store->folder_ + "/" + manifest));
     RETURN_IF_ERROR(store->OpenDatabase());
   } else if (PathExists(store->folder_)) {
     // LevelDB would start afresh here, and delete the tables as leftovers.
@@ -161,9 +169,9 @@ Status RegionStore::Checkpoint(const std::string& folder) const {
   return env_->WithFilesKept([&]() -> Status {
     // The manifest first, so that every table it names is among those linked. It is copied, not
     // linked, since LevelDB appends to it.
-    ASSIGN_OR_RETURN(const std::string current, ReadFile(folder_ + "/CURRENT"));
-    const std::string manifest = "/" + current.substr(0, current.find('\n'));
-    ASSIGN_OR_RETURN(const std::string edits, ReadFile(folder_ + manifest));
+    ASSIGN_OR_RETURN(const std::string manifest, ManifestName(folder_));
+    ASSIGN_OR_RETURN(const std::string edits, ReadFile(folder_ + "/" + manifest));
+    RETURN_IF_ERROR(CheckManifest(folder_ + "/" + manifest));
     ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder_));
     for (const std::string& name : names) {
       const std::string table = fmt::format("{}/{}", folder_, name);
@@ -171,8 +179,9 @@ Status RegionStore::Checkpoint(const std::string& folder) const {
         return SystemError("link", table);
       }
     }
-    RETURN_IF_ERROR(WriteFileDurably(folder + manifest, edits));
-    return WriteFileDurably(folder + "/CURRENT", current);
+    RETURN_IF_ERROR(WriteFileDurably(folder + "/" + manifest, edits));
+    NoteManifest(folder + "/" + manifest, edits);
+    return WriteFileDurably(folder + "/CURRENT", manifest + "\n");
   });
 }
 

@@ -219,6 +219,7 @@ void RowEditor::DropDeadCells() {
 }
 
 Status RowEditor::Finish(uint64_t nonce, std::string& out) {
+  if (!head_loaded_) return {};
   DropDeadCells();
   const bool small = SizeOf(cells_.begin(), cells_.end()) <= kMaxChunkSize;
   if (partial_ && deleted_ && small) {

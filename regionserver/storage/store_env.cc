@@ -13,6 +13,7 @@
 
 #include "common/errors.h"
 #include "common/files.h"
+#include "regionserver/storage/manifest_guard.h"
 
 namespace regiondb {
 namespace {
@@ -188,6 +189,9 @@ leveldb::Status StoreEnv::NewWritableFile(const std::string& path, leveldb::Writ
   if (unlink(path.c_str()) != 0 && errno != ENOENT) return ToLevelDb(SystemError("replace", path));
   leveldb::Status status = target()->NewWritableFile(path, file);
   if (status.ok() && path.ends_with(".ldb")) *file = new TableWriter(*file);
+  if (status.ok() && path.find("/MANIFEST-", path.rfind('/')) != std::string::npos) {
+    *file = GuardManifest(path, std::unique_ptr<leveldb::WritableFile>(*file)).release();
+  }
   return status;
 }
 

@@ -34,8 +34,12 @@ Wal::~Wal() {
   }
 }
 
-Status Wal::Open(const WalSegments::Visitor& visit) {
+Status Wal::Open(bool must_exist, const WalSegments::Visitor& visit) {
   ASSIGN_OR_RETURN(synced_end_, segments_.Replay(visit));
+  if (must_exist && segments_.newest() == 0) {
+    return Corruption("the write-ahead log is missing from {}, and with it the latest writes",
+                      options_.folder);
+  }
   RETURN_IF_ERROR(Roll());
   thread_ = std::thread(&Wal::Run, this);
   return {};
@@ -66,6 +70,11 @@ Status Wal::Writable() const {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(failure_);
   return queue_.size() < kMaxQueueSize ? Status() : Busy("writes are queuing for the disk");
+}
+
+bool Wal::failed() const {
+  const std::lock_guard lock(mutex_);
+  return !failure_.ok();
 }
 
 void Wal::Run() {

@@ -39,7 +39,8 @@ class Wal {
   ~Wal();  // Syncs what is waiting.
 
   // Replays the log, then starts writing to a new segment. Call it once, before anything else.
-  Status Open(const WalSegments::Visitor& visit);
+  // Trimming always leaves a segment, so with `must_exist`, finding none is kCorruption.
+  Status Open(bool must_exist, const WalSegments::Visitor& visit);
 
   Result<WalTicket> Append(const WalRecord& record);
   Status AwaitSynced(uint64_t ticket, Deadline deadline);
@@ -47,6 +48,7 @@ class Wal {
 
   // Why a client's write should be refused now, if it should: failure, or too long a queue.
   Status Writable() const;
+  bool failed() const;
 
   WalSegments& segments() { return segments_; }
 

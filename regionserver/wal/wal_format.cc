@@ -2,6 +2,9 @@
 
 #include <xxhash.h>
 
+#include <optional>
+
+#include "common/coding.h"
 #include "common/errors.h"
 
 namespace regiondb {
@@ -23,41 +26,7 @@ uint64_t HeaderChecksum(std::string_view header, WalOffset at, uint64_t salt) {
   return Checksum(covered, salt);
 }
 
-}  // namespace
-
-void PutWalRecord(std::string& out, const WalRecord& record) {
-  PutByte(out, kEntryRecord);
-  PutVarint(out, record.region.value());
-  PutVarint(out, record.incarnation.value());
-  PutVarint(out, record.epoch.value());
-  PutVarint(out, record.index.value());
-  PutVarint(out, record.committed.value());
-  PutBytes(out, record.changes);
-}
-
-Result<WalRecord> TakeWalRecord(Decoder& in) {
-  if (const uint8_t kind = in.Byte(); kind != kEntryRecord) {
-    return NewerFormat("a record", kind, kEntryRecord);
-  }
-  const WalRecord record{RegionId(in.Varint()), Epoch(in.Varint()),    Epoch(in.Varint()),
-                         LogIndex(in.Varint()), LogIndex(in.Varint()), in.Bytes()};
-  if (!in.ok()) return Corruption("a record is cut short");
-  return record;
-}
-
-void SealWalGroup(std::string& buffer, WalOffset synced, WalOffset at, uint64_t salt) {
-  const WalGroup group{synced, std::string_view(buffer).substr(WalGroup::kHeaderSize)};
-  std::string header;
-  PutFixed64(header, kMagic | kFormat);
-  PutFixed64(header, group.records.size());
-  PutFixed64(header, synced.segment);
-  PutFixed64(header, synced.offset);
-  PutFixed64(header, Checksum(group.records, salt));
-  PutFixed64(header, HeaderChecksum(header, at, salt));
-  buffer.resize(group.size());
-  header.copy(buffer.data(), header.size());
-}
-
+// The group that starts `bytes`, or nothing if no intact one does.
 Result<std::optional<WalGroup>> ParseWalGroup(std::string_view bytes, WalOffset at, uint64_t salt) {
   const std::optional<WalGroup> none;
   Decoder in(bytes);
@@ -73,6 +42,55 @@ Result<std::optional<WalGroup>> ParseWalGroup(std::string_view bytes, WalOffset 
   const std::string_view records = in.rest().substr(0, size);
   if (records.size() != size || Checksum(records, salt) != records_checksum) return none;
   return std::optional<WalGroup>({synced, records});
+}
+
+}  // namespace
+
+void PutWalRecord(std::string& out, const WalRecord& record) {
+  PutByte(out, kEntryRecord);
+  PutVarint(out, record.region.value());
+  PutVarint(out, record.incarnation.value());
+  PutVarint(out, record.epoch.value());
+  PutVarint(out, record.index.value());
+  PutVarint(out, record.committed.value());
+  PutBytes(out, record.changes);
+}
+
+void SealWalGroup(std::string& buffer, WalOffset synced, WalOffset at, uint64_t salt) {
+  const WalGroup group{synced, std::string_view(buffer).substr(WalGroup::kHeaderSize)};
+  std::string header;
+  PutFixed64(header, kMagic | kFormat);
+  PutFixed64(header, group.records.size());
+  PutFixed64(header, synced.segment);
+  PutFixed64(header, synced.offset);
+  PutFixed64(header, Checksum(group.records, salt));
+  PutFixed64(header, HeaderChecksum(header, at, salt));
+  buffer.resize(group.size());
+  header.copy(buffer.data(), header.size());
+}
+
+Status ForEachWalGroup(std::string_view bytes, uint64_t segment, uint64_t salt,
+                       const std::function<Status(const WalGroup& group, uint64_t offset)>& visit) {
+  for (uint64_t offset = 0; offset < bytes.size();) {
+    ASSIGN_OR_RETURN(const std::optional<WalGroup> group,
+                     ParseWalGroup(bytes.substr(offset), {segment, offset}, salt));
+    if (group) RETURN_IF_ERROR(visit(*group, offset));
+    offset += group ? group->size() : WalGroup::kAlignment;
+  }
+  return {};
+}
+
+Status ForEachWalRecord(const WalGroup& group, const WalRecordVisitor& visit) {
+  for (Decoder in(group.records); !in.done();) {
+    if (const uint8_t kind = in.Byte(); kind != kEntryRecord) {
+      return NewerFormat("a record", kind, kEntryRecord);
+    }
+    const WalRecord record{RegionId(in.Varint()), Epoch(in.Varint()),    Epoch(in.Varint()),
+                           LogIndex(in.Varint()), LogIndex(in.Varint()), in.Bytes()};
+    if (!in.ok()) return Corruption("a record is cut short");
+    RETURN_IF_ERROR(visit(record));
+  }
+  return {};
 }
 
 }  // namespace regiondb

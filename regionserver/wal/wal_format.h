@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <string>
 #include <string_view>
 
-#include "common/coding.h"
 #include "common/ids.h"
 #include "regiondb/status.h"
 
@@ -23,7 +22,6 @@ struct WalRecord {
 };
 
 void PutWalRecord(std::string& out, const WalRecord& record);
-Result<WalRecord> TakeWalRecord(Decoder& in);
 
 struct WalOffset {
   uint64_t segment = 0;
@@ -34,8 +32,8 @@ struct WalOffset {
 
 // The records that one write and one sync put on disk.
 struct WalGroup {
-  // Groups start on sector boundaries, so a torn write cannot touch an earlier one.
-  static constexpr uint64_t kAlignment = 512;
+  // Groups start on page boundaries, so a torn write cannot touch an earlier one.
+  static constexpr uint64_t kAlignment = 4096;
   static constexpr uint64_t kHeaderSize = 48;
 
   WalOffset synced;  // Where the group before it ended.
@@ -50,7 +48,11 @@ struct WalGroup {
 // The checksums cover `at` and `salt`, so the bytes are valid nowhere else.
 void SealWalGroup(std::string& buffer, WalOffset synced, WalOffset at, uint64_t salt);
 
-// The group that starts `bytes`, or nothing if no intact one does.
-Result<std::optional<WalGroup>> ParseWalGroup(std::string_view bytes, WalOffset at, uint64_t salt);
+// Visits a segment's intact groups, with their offsets, and passes over whatever lies between.
+Status ForEachWalGroup(std::string_view bytes, uint64_t segment, uint64_t salt,
+                       const std::function<Status(const WalGroup& group, uint64_t offset)>& visit);
+
+using WalRecordVisitor = std::function<Status(const WalRecord& record)>;
+Status ForEachWalRecord(const WalGroup& group, const WalRecordVisitor& visit);
 
 }  // namespace regiondb

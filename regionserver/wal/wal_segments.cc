@@ -45,34 +45,34 @@ Result<WalOffset> WalSegments::Replay(const Visitor& visit) {
 }
 
 Status WalSegments::ReplaySegment(uint64_t segment, const Visitor& visit, WalOffset& end) const {
-  // What a killed process wrote may still be only in memory, and we are about to rely on it.
+  // What a killed process wrote may still be only in memory, and we are about to rely on it. After
+  // a failed sync, memory may also hold bytes that will never reach the disk.
   ASSIGN_OR_RETURN(const File file, File::Open(PathOf(segment, kSegment), O_RDWR));
   RETURN_IF_ERROR(file.SyncData());
+  posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file.path()));
 
-  for (WalOffset at{segment, 0}; at.offset < bytes.size();) {
-    ASSIGN_OR_RETURN(const std::optional<WalGroup> group,
-                     ParseWalGroup(std::string_view(bytes).substr(at.offset), at, salt_));
-    if (!group) {
-      at.offset += WalGroup::kAlignment;
-      continue;
-    }
-    const bool follows_trimmed = end.segment == 0 && group->synced.segment < segments_.front();
-    if (group->synced != end && !follows_trimmed) {
-      return Corruption(
-          "the write-ahead log is damaged: writes were synced up to byte {} of segment {}, and "
-          "can be read only up to byte {} of segment {}",
-          group->synced.offset, group->synced.segment, end.offset,
-          std::max(end.segment, segments_.front()));
-    }
-    for (Decoder in(group->records); !in.done();) {
-      ASSIGN_OR_RETURN(const WalRecord record, TakeWalRecord(in));
-      RETURN_IF_ERROR(visit(record, segment));
-    }
-    at.offset += group->size();
-    end = at;
-  }
-  return {};
+  return ForEachWalGroup(
+      bytes, segment, salt_, [&](const WalGroup& group, uint64_t offset) -> Status {
+        const bool follows_trimmed = end.segment == 0 && group.synced.segment < segments_.front();
+        if (group.synced != end && !follows_trimmed) {
+          return Corruption(
+              "the write-ahead log is damaged: writes were synced up to byte {} of segment {}, and "
+              "can be read only up to byte {} of segment {}",
+              group.synced.offset, group.synced.segment, end.offset,
+              std::max(end.segment, segments_.front()));
+        }
+        end = {segment, offset + group.size()};
+        return ForEachWalRecord(group,
+                                [&](const WalRecord& record) { return visit(record, segment); });
+      });
+}
+
+Status WalSegments::Read(uint64_t segment, const WalRecordVisitor& visit) const {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(PathOf(segment, kSegment)));
+  return ForEachWalGroup(bytes, segment, salt_, [&](const WalGroup& group, uint64_t) {
+    return ForEachWalRecord(group, visit);
+  });
 }
 
 Result<File> WalSegments::Add() {

@@ -25,6 +25,9 @@ class WalSegments {
   // A torn tail is passed over; damage before it is kCorruption.
   Result<WalOffset> Replay(const Visitor& visit);
 
+  // Visits the records of one segment, which must not be the newest or be trimmed meanwhile.
+  Status Read(uint64_t segment, const WalRecordVisitor& visit) const;
+
   // Adds a segment, which becomes newest().
   Result<File> Add();
 

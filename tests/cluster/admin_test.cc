@@ -1,4 +1,5 @@
 #include <future>
+#include <thread>
 
 #include "common/files.h"
 #include "tests/support/test_cluster.h"
@@ -49,6 +50,20 @@ TEST(Admin, TruncateKeepsOnlyTheBoundariesThatAUserChose) {
   EXPECT_THAT(cluster.Boundaries("t"), ElementsAre("g", "p", "t"));
   EXPECT_EQ(*table.Count(), 0);
   EXPECT_THAT(*cluster.admin().Check(), IsEmpty());
+}
+
+TEST(Admin, NoWriteIsLostOnceAReaderHasSeenTheTruncatedTable) {
+  const TestCluster cluster;
+  const Table reader = cluster.CreateTable({.name = "t", .split_keys = *HexSplitKeys(200)});
+  const Table writer = *cluster.Connect().OpenTable("t");
+  ASSERT_OK(writer.Put("0", "f:v", "old"));
+  ASSERT_OK(writer.Put("z", "f:v", "old"));
+  const std::jthread truncate([&] { EXPECT_OK(cluster.admin().TruncateTable("t")); });
+  while (reader.Get("0")->exists()) {
+  }
+  ASSERT_OK(writer.Put("z", "f:v", "new"));
+  EXPECT_EQ(reader.Get("z")->Value("f:v"), "new");
+  EXPECT_THAT(KeysOf(cluster.Connect().OpenTable("t")->Scan()), ElementsAre("z"));
 }
 
 TEST(Admin, BadSplitKeysLeaveNoTable) {

@@ -118,6 +118,20 @@ TEST(Rows, BatchesAndRepliesLargerThanARequestAreCutToFit) {
   EXPECT_EQ(cluster.client().counters().retries, 0);
 }
 
+TEST(Rows, ASmallBatchThatRewritesMuchIsDoneInSeveralEntries) {
+  const TestCluster cluster({.servers = 1});
+  const Table table = cluster.CreateTable({.name = "t", .split = {.policy = "disabled"}});
+  const std::vector<std::string> keys = Numbered("r{:02}", 30);
+  Fill(table, keys, std::string(kMiB, 'v'));
+  std::vector<Mutation> batch;
+  batch.reserve(keys.size());
+  for (const std::string& key : keys) batch.push_back(Mutation(key).Put("f:w", "small"));
+  const uint64_t before = cluster.client().counters().route_hits;
+  EXPECT_THAT(table.ApplyBatch(batch), ::testing::Each(Status()));
+  EXPECT_GT(cluster.client().counters().route_hits - before, 2);  // One per request.
+  EXPECT_EQ(*table.Count({.read = {{"f:w"}}}), keys.size());
+}
+
 TEST(Rows, ReadersNeverSeeHalfOfAMutation) {
   const TestCluster cluster;
   const Table table = cluster.CreateTable({"t", {{"a"}, {"b"}}});

@@ -48,6 +48,14 @@ TEST_F(CatalogTest, APlanFarLargerThanZooKeeperTakesAtOnceIsStored) {
   EXPECT_EQ(loaded.map.FindRegion(RegionId(1001))->range.start, longest);
 }
 
+TEST_F(CatalogTest, ACopyOfARunningServersFolderCannotRegister) {
+  Registry original = Join();
+  const ServerId id = *original.ClaimServerId("disk", ServerId(1));
+  ASSERT_OK(original.RegisterServer({id, "disk", "host:1"}));
+  EXPECT_ERROR(Join().RegisterServer({id, "disk", "clone:1"}), kBusy, "is running at host:1");
+  EXPECT_OK(Join().RegisterServer({id, "disk", "host:1"}));  // A restart.
+}
+
 TEST_F(CatalogTest, ServerIdsFollowDataFoldersAndAreNeverShared) {
   Registry registry = Join();
   EXPECT_EQ(*registry.ClaimServerId("disk-a", ServerId(2)), ServerId(2));

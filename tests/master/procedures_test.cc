@@ -17,7 +17,7 @@ class Procedures : public ::testing::Test {
   void SetLive(const std::vector<bool>& live) {
     Members members;
     for (size_t i = 0; i < live.size(); ++i)
-      members.servers.push_back({ServerId(i + 1), "", "", live[i]});
+      members.servers.push_back({ServerId(i + 1), "", fmt::format("host:{}", i), live[i]});
     state_.map.Apply({.members = members});
   }
 
@@ -151,6 +151,53 @@ TEST_F(Procedures, ARetriedAlterOrTruncateIsNotDoneTwice) {
   EXPECT_EQ(state_.map.tables().size(), 1);
 }
 
+TEST_F(Procedures, ACreateGoesAroundAServerWhoseLogHasFailed) {
+  state_.failed_logs = {ServerId(1)};
+  CreateAndSettle("t", {"g", "p"});
+  for (const RegionRecord* region : Regions("t")) EXPECT_NE(region->primary, ServerId(1));
+}
+
+TEST_F(Procedures, ATruncateShowsTheEmptyTableOnlyOnceTheOldOneHasStoppedServing) {
+  CreateAndSettle("t");
+  const TableId original = state_.map.FindLiveTable("t")->id;
+  const auto truncate = [](const auto& state, Plan& plan) {
+    return TruncateTable(state, {1, "t"}, plan);
+  };
+  SetLive({false, true, true});
+  EXPECT_ERROR(Run(truncate), kBusy, "server 1, which holds part of the table, is down");
+  SetLive({true, true, true});
+  EXPECT_ERROR(Run(truncate), kOutcomeUnknown, "waits");
+  SetLive({false, true, true});
+  Settle();
+  EXPECT_ERROR(Run(truncate), kOutcomeUnknown, "on server 1, which is down");
+  EXPECT_EQ(state_.map.FindLiveTable("t")->id, original);
+  EXPECT_ERROR(CheckEnabled(state_.map.FindLiveTable("t")->schema), kBusy, "being truncated");
+
+  SetLive({true, true, true});
+  Settle();
+  EXPECT_OK(Run(truncate));
+  EXPECT_OK(CheckEnabled(state_.map.FindLiveTable("t")->schema));
+}
+
+TEST_F(Procedures, ADropThatCrossesATruncateStillDropsTheTable) {
+  for (const bool truncate_finishes : {false, true}) {
+    CreateAndSettle("t");
+    const TableId id = state_.map.FindLiveTable("t")->first_id;
+    const auto drop = [&](const auto& state, Plan& plan) {
+      return DropTable(state, {2, "t"}, id, plan);
+    };
+    EXPECT_ERROR(Run([](const auto& state, Plan& plan) {
+                   return TruncateTable(state, {1, "t"}, plan);
+                 }),
+                 kOutcomeUnknown, "waits");
+    if (truncate_finishes) Settle();
+    EXPECT_ERROR(Run(drop), kOutcomeUnknown, "yet to delete");
+    Settle();
+    EXPECT_OK(Run(drop));
+    EXPECT_THAT(state_.map.tables(), IsEmpty());
+  }
+}
+
 TEST_F(Procedures, OnlyACurrentProposalInsideTheRegionStartsASplit) {
   CreateAndSettle("t", {"m"});
   const RegionRecord upper = *Regions("t")[1];
@@ -179,7 +226,9 @@ TEST_F(Procedures, DroppingATableMidSplitOrdersTheDaughtersDeletedToo) {
   const auto split = [](const auto& state, Plan& plan) {
     return SplitTable(state, {1, "t"}, {"m"}, plan);
   };
-  const auto drop = [&](const auto& state, Plan& plan) { return DropTable(state, table, plan); };
+  const auto drop = [&](const auto& state, Plan& plan) {
+    return DropTable(state, {2, "t"}, table, plan);
+  };
   EXPECT_ERROR(Run(split), kOutcomeUnknown, "the split is recorded");
   SetLive({false, true, true});
   EXPECT_OK(Run(drop));
@@ -188,6 +237,8 @@ TEST_F(Procedures, DroppingATableMidSplitOrdersTheDaughtersDeletedToo) {
   for (const auto& [id, region] : state_.map.regions()) {
     EXPECT_THAT(region.leaving, ElementsAre(ServerId(1)));
   }
+  // It may be cut off rather than dead, and still be taking writes under that name.
+  EXPECT_ERROR(Create(3, "t"), kBusy, "server 1 has yet to delete the dropped table 't'");
   SetLive({true, true, true});
   Settle();
   EXPECT_THAT(state_.map.regions(), IsEmpty());

@@ -61,8 +61,7 @@ TEST(Formats, NewerOnesAreRefusedByName) {
   EXPECT_ERROR(DataFolder::Open(scratch.path()), kIncompatible, "has format 2");
   EXPECT_ERROR(RowValue::ParseHead("\x02\x01"), kIncompatible, "a stored row has format 2");
   EXPECT_ERROR(ReplicaState::Decode("\x02"), kIncompatible, "the replica's state has format 2");
-  Decoder record("\x02");
-  EXPECT_ERROR(TakeWalRecord(record), kIncompatible, "has format 2");
+  EXPECT_ERROR(ForEachWalRecord({.records = "\x02"}, {}), kIncompatible, "has format 2");
 }
 
 }  // namespace

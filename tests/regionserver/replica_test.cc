@@ -86,6 +86,17 @@ TEST(Replica, ARetriedWriteTakesEffectOnceThroughRestartsSplitsAndTrims) {
   EXPECT_THAT(Values(rig, "z"), ElementsAre("first"));
 }
 
+TEST(Replica, ARetryCannotSlipARefusedMutationInAfterItsSuccessor) {
+  ReplicaRig rig;
+  const std::vector batch{PutOf("a", "f:v", "first").Add({.column = "g:v"}),
+                          PutOf("a", "f:v", "second")};
+  const WriteId id{kSession, 1, rig.now_ms};
+  EXPECT_ERROR(rig.Write(batch, id), kInvalidArgument, "no column family 'g'");
+  ASSERT_OK(rig.Alter({.add_families = {{"g"}}}));
+  EXPECT_ERROR(rig.Write(batch, id), kInvalidArgument, "when it was first sent");
+  EXPECT_THAT(Values(rig, "a"), ElementsAre("second"));
+}
+
 TEST(Replica, ADelayedCopyOfAnAbandonedWriteIsRefused) {
   ReplicaRig rig;
   ASSERT_OK(rig.Write({PutOf("a", "f:v", "new")}, WriteId{kSession, 2, rig.now_ms}));
@@ -231,6 +242,55 @@ TEST(Damage, LostFilesMakeAReplicaFailAndNotStartEmpty) {
     EXPECT_ERROR(rig.Restart(), kCorruption, "region 1 failed") << lost;
     EXPECT_EQ(FilesIn(rig.folder(), ".ldb").empty(), lost == "/db-1") << lost;
   }
+}
+
+TEST(Damage, AManifestThatIsCutShortDoesNotRollTheRegionBack) {
+  ReplicaRig rig;
+  ASSERT_OK(rig.Write({PutOf("a", "f:v", "old")}));
+  ASSERT_OK(rig.ReplicaOf({"a"})->Flush());
+  ASSERT_TRUE(rig.ReplicaOf({"a"})->store()->AwaitQuiet(After(Millis(120'000))));
+  const std::string manifest = FilesIn(rig.folder(), "MANIFEST-000002").at(0);
+  const std::string earlier = *ReadFile(manifest);
+  ASSERT_OK(rig.Write({PutOf("a", "f:v", "new")}));
+  ASSERT_OK(rig.ReplicaOf({"a"})->Flush());
+  rig.Crash();
+  const std::string whole = *ReadFile(manifest);
+
+  ASSERT_OK(WriteFileDurably(manifest, earlier));
+  EXPECT_ERROR(rig.Restart(), kCorruption, "MANIFEST-000002 is damaged");
+  EXPECT_EQ(FilesIn(rig.folder(), ".ldb").size(), 2);
+  ASSERT_OK(WriteFileDurably(manifest, whole));
+  ASSERT_OK(rig.Restart());
+  EXPECT_THAT(Values(rig, "a"), ElementsAre("new"));
+}
+
+TEST(Damage, AMissingWalIsNotTakenForAnEmptyOne) {
+  ReplicaRig rig;
+  ASSERT_OK(rig.Write({PutOf("a", "f:v", "1")}));
+  rig.Crash();
+  ASSERT_OK(RemoveTree(rig.folder() + "/wal"));
+  for (int attempt = 0; attempt < 2; ++attempt)
+    EXPECT_ERROR(rig.Recover(), kCorruption, "log is missing");
+}
+
+TEST(Damage, AFailedReplicaLetsTheWalGoAndLosesNothingOnceMended) {
+  ReplicaRig rig;
+  ASSERT_OK(rig.Write({PutOf("flushed", "f:v", "1")}));
+  ASSERT_OK(rig.ReplicaOf({"a"})->Flush());
+  for (const TestMutation& row : ManyRows(40)) ASSERT_OK(rig.Write({row}));
+  rig.Crash();
+  const std::string current = FilesIn(rig.folder(), "/CURRENT").at(0);
+  ASSERT_OK(RenameDurably(current, current + ".lost"));
+  for (int restart = 0; restart < 2; ++restart) {
+    EXPECT_ERROR(rig.Restart(), kCorruption, "CURRENT is missing");
+    ASSERT_OK(rig.TrimWal());
+    EXPECT_EQ(FilesIn(rig.folder(), ".wal").size(), 1);
+  }
+
+  ASSERT_OK(RenameDurably(current + ".lost", current));
+  ASSERT_OK(rig.Restart());
+  EXPECT_EQ(rig.Scan({.max_bytes = kMiB})->size(), 41);
+  EXPECT_THAT(FilesIn(rig.folder(), ".parked"), IsEmpty());
 }
 
 // LevelDB documents no way to flush, so this pins down the behaviour that we rely on.

@@ -20,7 +20,7 @@ class WalTest : public ::testing::Test {
     wal_.emplace(
         Wal::Options{folder_.path(), kSegmentSize, 42, [this](const File&) { return sync_(); }});
     std::vector<std::string> records;
-    RETURN_IF_ERROR(wal_->Open([&](const WalRecord& record, uint64_t) {
+    RETURN_IF_ERROR(wal_->Open(false, [&](const WalRecord& record, uint64_t) {
       records.emplace_back(record.changes);
       return Status();
     }));

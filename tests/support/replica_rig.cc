@@ -2,6 +2,7 @@
 
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
+#include "regionserver/parked_records.h"
 #include "regionserver/split/rebuild.h"
 #include "regionserver/split/split_steps.h"
 
@@ -96,11 +97,12 @@ Status ReplicaRig::Trim(const std::string& row, const StepObserver& on_step) {
 }
 
 Status ReplicaRig::TrimWal() {
-  uint64_t first_needed = server_->wal.segments().newest();
+  const uint64_t newest = server_->wal.segments().newest();
+  uint64_t first_needed = newest;
   for (const auto& replica : replicas().All()) {
-    const Replica::Facts facts = replica->facts();
-    first_needed =
-        std::min({first_needed, facts.first_segment_unflushed, facts.first_segment_unapplied});
+    if (replica->facts().report.phase == ReplicaPhase::kFailed)
+      RETURN_IF_ERROR(ParkRecords(*replica, newest));
+    first_needed = std::min(first_needed, replica->facts().first_segment());
   }
   return server_->wal.segments().Trim(first_needed);
 }
@@ -119,12 +121,14 @@ Result<std::vector<ReplicaRig::Started>> ReplicaRig::Start(const std::vector<Tes
     by_region[ReplicaOf({batch[i].row})->region()].push_back({i, batch[i].row, batch[i].steps});
   }
   std::vector<Started> started;
-  for (const auto& [region, operations] : by_region) {
+  for (auto& [region, operations] : by_region) {
+    std::ranges::stable_sort(operations, {}, &Operation::row);
+    uint64_t room = UINT64_MAX;
     const std::shared_ptr<Replica> replica = replicas().Find(region);
     std::string outcomes;
     ASSIGN_OR_RETURN(const Replica::Receipt receipt,
                      StartMutations(CallTo(*replica), operations,
-                                    id.value_or(WriteId{session, 1, now_ms}), {}, outcomes));
+                                    id.value_or(WriteId{session, 1, now_ms}), {}, room, outcomes));
     for (Decoder in(outcomes); !in.done();) {
       const Outcome outcome = TakeOutcome(in);
       if (outcome.kind != OutcomeKind::kDone) return InvalidArgument("{}", outcome.bytes);
@@ -149,8 +153,9 @@ Status ReplicaRig::Write(const std::vector<TestMutation>& batch, std::optional<W
 Result<std::vector<TestCell>> ReplicaRig::Get(const std::string& row, const ReadOptions& options) {
   std::string outcomes;
   const Operation get{0, row};
-  RETURN_IF_ERROR(
-      ServeGets(CallTo(*ReplicaOf({row})), {&get, 1}, EncodeReadOptions(options), {}, 1, outcomes));
+  uint64_t room = 1;
+  RETURN_IF_ERROR(ServeGets(CallTo(*ReplicaOf({row})), {&get, 1}, EncodeReadOptions(options), {},
+                            room, outcomes));
   Decoder in(outcomes);
   const Outcome outcome = TakeOutcome(in);
   if (outcome.kind != OutcomeKind::kDone) return InvalidArgument("not read: {}", outcome.bytes);

@@ -40,6 +40,7 @@ struct Schema {
   std::vector<Family> families;  // In name order.
   SplitSettings split;
   int32_t replicas = 1;
+  bool truncating = false;  // Requests wait until its empty successor is ready.
 
   const Family* FindFamily(std::string_view family) const;
 
