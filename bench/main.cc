@@ -73,6 +73,9 @@ void MeasureThroughput(const Run& run, const EchoFloor& echo) {
          run.threads,
          [&](auto& random) { return random() % 2 == 0 ? work.Read(random) : work.Update(random); })
       .Print("A", run.threads);
+  // Unmeasured, while the cache fills and the flushes and compactions that the writes left finish.
+  RunClosedLoop(run.threads, 2 * run.duration, {},
+                [&]() -> Operation { return [&](auto& random) { return work.Read(random); }; });
   CompareReadsWithEcho(run, echo, work, run.threads);
   CompareReadsWithEcho(run, echo, work, 1);
   run.Timed(run.threads, [&](auto& random) { return work.ShortScan(random); })

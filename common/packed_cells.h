@@ -18,7 +18,7 @@ struct CellView {
   std::string_view qualifier;
   int64_t timestamp = 0;
   std::string_view value;
-  uint64_t schema_version = 0;  // The one it was written under. Stored, but not sent.
+  uint64_t schema_version = 0;  // The one it was written under. Clients ignore it.
 
   bool SameColumn(const CellView& other) const {
     return qualifier == other.qualifier && family == other.family;

@@ -15,3 +15,7 @@ target_link_libraries(regiondb_regionserver
 add_executable(regiondb-regionserver main.cc)
 regiondb_own_code(regiondb-regionserver)
 target_link_libraries(regiondb-regionserver PRIVATE regiondb_regionserver)
+if(REGIONDB_JEMALLOC)
+  find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
+  target_link_libraries(regiondb-regionserver PRIVATE -Wl,--no-as-needed ${JEMALLOC_LIBRARY})
+endif()

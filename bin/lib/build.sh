@@ -5,7 +5,7 @@
 BASE_PACKAGES=(
   g++ cmake ninja-build pkg-config ccache mold thrift-compiler libthrift-dev libboost-dev
   libleveldb-dev libsnappy-dev libzookeeper-mt-dev libgoogle-glog-dev libtomlplusplus-dev
-  libfmt-dev nlohmann-json3-dev libxxhash-dev zlib1g-dev libzookeeper-java
+  libfmt-dev nlohmann-json3-dev libxxhash-dev zlib1g-dev libjemalloc-dev libzookeeper-java
 )
 command -v java >/dev/null || BASE_PACKAGES+=(default-jre-headless)
 

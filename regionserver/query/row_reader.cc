@@ -10,17 +10,17 @@ Result<RowReader::Piece> RowReader::Get(const RegionStore& store, std::string_vi
                                         uint64_t max_bytes) {
   StartRow("");
   const std::string key = keys::Head(row);
-  ASSIGN_OR_RETURN(const std::optional<std::string> value, store.Get(key));
-  if (!value) return piece();
-  ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(*value));
-  if (head.kind == RowValue::kWhole) {
-    RETURN_IF_ERROR(ReadCells(head.body, UINT64_MAX));
-    return piece();
-  }
+  ASSIGN_OR_RETURN(fetched_, store.Get(key));
+  if (!fetched_) return piece();
+  ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(*fetched_));
+  if (head.kind == RowValue::kWhole) return ReadWhole(head.body);
   // The head is read again, so that it and the chunks come from one instant.
   Cursor cursor = store.NewCursor();
   cursor.Seek(key);
-  if (cursor.valid() && cursor.key() == key) RETURN_IF_ERROR(Read(cursor, "", max_bytes).status());
+  if (cursor.valid() && cursor.key() == key) {
+    ASSIGN_OR_RETURN(const Piece read, Read(cursor, "", max_bytes));
+    if (read.cells.data() != cells_.data()) cells_ = read.cells;  // They must outlive the cursor.
+  }
   RETURN_IF_ERROR(cursor.status());
   return piece();
 }
@@ -29,8 +29,19 @@ Result<RowReader::Piece> RowReader::Read(Cursor& cursor, std::string_view from,
                                          uint64_t max_bytes) {
   StartRow(from);
   ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(cursor.value()));
-  RETURN_IF_ERROR(head.kind == RowValue::kWhole ? ReadCells(head.body, UINT64_MAX)
-                                                : ReadChunks(cursor, max_bytes));
+  if (head.kind == RowValue::kWhole) return ReadWhole(head.body);
+  RETURN_IF_ERROR(ReadChunks(cursor, max_bytes));
+  return piece();
+}
+
+// Most reads want every cell, and then the stored bytes are the answer.
+Result<RowReader::Piece> RowReader::ReadWhole(std::string_view packed) {
+  bool verbatim = skip_below_.empty();
+  CellReader reader(packed);
+  while (verbatim && reader.Next()) verbatim = Wants(reader.cell());
+  if (verbatim && reader.ok()) return Piece{.cells = packed, .examined = packed.size()};
+  family_.clear();
+  RETURN_IF_ERROR(ReadCells(packed, UINT64_MAX));
   return piece();
 }
 

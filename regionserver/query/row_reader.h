@@ -14,7 +14,8 @@ namespace regiondb {
 // Turns stored rows into the packed cells that one read returns. Its arguments must outlive it.
 class RowReader {
  public:
-  // A row, or as much of a wide one as fitted. The views last until the reader's next call.
+  // A row, or as much of a wide one as fitted. The views last until the reader's next call, or
+  // until the cursor moves.
   struct Piece {
     std::string_view cells;
     std::string_view resume_at;  // The position of the first cell left out, if any was.
@@ -33,6 +34,7 @@ class RowReader {
 
  private:
   void StartRow(std::string_view from);
+  Result<Piece> ReadWhole(std::string_view packed);
   Status ReadChunks(Cursor& cursor, uint64_t max_bytes);
   Status ReadCells(std::string_view packed, uint64_t max_bytes);
   bool Wants(const CellView& cell);
@@ -41,6 +43,7 @@ class RowReader {
   const Selection& selection_;
   Retention retention_;
 
+  std::optional<std::string> fetched_;
   std::string cells_;
   std::optional<CellWriter> writer_;
   std::string skip_below_;
