@@ -99,7 +99,9 @@ Status Import(Invocation& invocation) {
     json::Print(json::Object(
         {{"imported", std::to_string(writer.stored())}, {"rejected", std::to_string(rejected)}}));
   }
-  invocation.Report(fmt::format("Imported {}, rejected {}.", imported, rejected));
+  const std::string key = source->key_name();
+  invocation.Report(fmt::format("Imported {}{}; rejected {}.", imported,
+                                key.empty() ? "" : ", keyed by " + Quote(key), rejected));
   if (rejected > 0) invocation.exit = Exit::kFailed;
   return {};
 }

@@ -116,6 +116,12 @@ Status SyncFolder(const std::string& path) {
   return fsync(folder.descriptor()) == 0 ? Status() : SystemError("sync", path);
 }
 
+Status CreateFolder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  return Failure("create", path, error);
+}
+
 Status CreateFolderDurably(const std::string& path) {
   const std::string parent = ParentOf(path);
   if (!PathExists(parent) && parent != path) RETURN_IF_ERROR(CreateFolderDurably(parent));

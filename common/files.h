@@ -43,7 +43,9 @@ Result<std::vector<std::string>> ListFolder(const std::string& path);  // Names,
 Result<uint64_t> FreeSpace(const std::string& path);
 
 Status SyncFolder(const std::string& path);
-Status CreateFolderDurably(const std::string& path);  // With its parents, if they are missing.
+// These two also create the parents that are missing.
+Status CreateFolder(const std::string& path);
+Status CreateFolderDurably(const std::string& path);
 Status RenameDurably(const std::string& from, const std::string& to);
 // Readers see the old contents or the new, never a mixture.
 Status WriteFileDurably(const std::string& path, std::string_view contents);

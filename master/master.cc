@@ -33,7 +33,7 @@ class Master : public Daemon {
         rpc_, RpcServer::Start(options_.Rpc(registry_->cluster_id(), ""),
                                NewMasterService(options_.settings, [this] { return term(); })));
     // Losing a race for office is no reason not to start. A map that cannot be read is.
-    const Status first = RunOnce();
+    Status first = RunOnce();
     if (first.code() == StatusCode::kIncompatible || first.code() == StatusCode::kCorruption) {
       return first;
     }

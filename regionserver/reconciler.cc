@@ -8,6 +8,8 @@ namespace regiondb {
 namespace {
 
 constexpr Millis kSettleWait{5000};
+// So that dropping a large table does not keep another table's daughters from opening.
+constexpr size_t kMaxDeletesPerPass = 128;
 
 // One region's trouble does not stop the work on the others.
 void KeepFirst(Status& first, const Status& status) {
@@ -94,14 +96,20 @@ Status Reconciler::LeadRegions(const Orders& orders) {
 }
 
 Status Reconciler::DeleteRegions(const Orders& orders) {
-  Status status;
+  std::map<RegionId, Epoch> due;
   for (const RegionRecord& region : orders.regions) {
     if (region.primary == self_ || replicas_.DeletedAt(region.id) >= region.epoch) continue;
-    KeepFirst(status, replicas_.Delete(region.id, region.epoch));
-    options_.on_step("deleted a region");
-    if (worker_.stopping()) break;
+    // An order that Delete would refuse must not hold up the others. `check` shows its replica.
+    const std::shared_ptr<Replica> replica = replicas_.Find(region.id);
+    if (replica == nullptr || region.epoch > replica->facts().report.epoch)
+      due[region.id] = region.epoch;
+    if (due.size() == kMaxDeletesPerPass) break;
   }
-  return status;
+  if (due.empty()) return {};
+  RETURN_IF_ERROR(replicas_.Delete(due));
+  options_.on_step("deleted a region");
+  if (due.size() == kMaxDeletesPerPass) worker_.Wake();
+  return {};
 }
 
 Status Reconciler::CarryOutSplits() {

@@ -42,6 +42,7 @@ class RegionService : public wire::RegionServiceIf {
     std::vector<Started> started;
     uint64_t room = kRoomPerBatch;
     for (size_t i = 0; i < request.calls.size(); ++i) {
+      if (room == 0) break;
       wire::RegionReply& out = reply.replies[i];
       const Status status =
           admitted.ok() ? Start(request, request.calls[i], waits, room, out, started) : admitted;

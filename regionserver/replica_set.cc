@@ -138,21 +138,26 @@ Status ReplicaSet::CreateFrom(const RegionStore& source, RegionId region, Epoch 
   return {};
 }
 
-Status ReplicaSet::Delete(RegionId region, Epoch epoch) {
-  if (epoch <= DeletedAt(region)) return {};
-  const std::shared_ptr<Replica> replica = Find(region);
-  if (replica != nullptr && epoch <= replica->facts().report.epoch) {
-    return InvalidArgument("the order to delete region {} has an old epoch, {}", region, epoch);
+Status ReplicaSet::Delete(const std::map<RegionId, Epoch>& orders) {
+  for (const auto& [region, epoch] : orders) {
+    const std::shared_ptr<Replica> replica = Find(region);
+    if (replica != nullptr && epoch <= replica->facts().report.epoch) {
+      return InvalidArgument("the order to delete region {} has an old epoch, {}", region, epoch);
+    }
   }
-  // Requests that wait for a sealed parent are sent to its daughters at once. The tombstone then
-  // goes down before any file does, or a crash would leave half a replica.
-  if (replica != nullptr) replica->Close();
-  RETURN_IF_ERROR(File::Open(PathOf(region, epoch, kTombstone), O_WRONLY | O_CREAT).status());
+  // Requests that wait for a sealed parent are sent to its daughters at once. The tombstones then
+  // go down before any file does, or a crash would leave half a replica.
+  for (const auto& [region, epoch] : orders) {
+    if (const std::shared_ptr<Replica> replica = Find(region)) replica->Close();
+    RETURN_IF_ERROR(File::Open(PathOf(region, epoch, kTombstone), O_WRONLY | O_CREAT).status());
+  }
   RETURN_IF_ERROR(SyncFolder(folder_));
-  if (replica != nullptr) RETURN_IF_ERROR(RemoveTree(replica->folder()));
-  const std::lock_guard lock(mutex_);
-  replicas_.erase(region);
-  tombstones_[region] = epoch;
+  for (const auto& [region, epoch] : orders) {
+    if (const auto replica = Find(region)) RETURN_IF_ERROR(RemoveTree(replica->folder()));
+    const std::lock_guard lock(mutex_);
+    replicas_.erase(region);
+    tombstones_[region] = std::max(tombstones_[region], epoch);
+  }
   return {};
 }
 

@@ -35,8 +35,9 @@ class ReplicaSet {
   // A replica that starts as a checkpoint of `source`. After a crash it is whole or absent.
   Status CreateFrom(const RegionStore& source, RegionId region, Epoch incarnation);
 
-  // Refused unless `epoch` is above the replica's own: an old order must not delete a new replica.
-  Status Delete(RegionId region, Epoch epoch);
+  // Refused unless each epoch is above its replica's own: an old order must not delete a new
+  // replica.
+  Status Delete(const std::map<RegionId, Epoch>& orders);
 
  private:
   std::string PathOf(RegionId region, Epoch epoch, std::string_view extension = "") const;

@@ -46,7 +46,7 @@ Result<std::string> BytesOf(const Json& value, std::string_view what) {
 }
 
 Status AddVersions(const std::string& name, const Json& versions, FileRow& row) {
-  const Status malformed = InvalidArgument(
+  Status malformed = InvalidArgument(
       R"(the versions of {} must be a list of {{"timestamp":MS,"value":VALUE}})", Quote(name));
   if (!versions.is_array()) return malformed;
   for (const Json& version : versions) {

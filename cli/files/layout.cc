@@ -104,18 +104,27 @@ Result<Reading> ChooseSeparator(std::string_view start, bool whole, const Layout
       Quote({&best[0].dialect.separator, 1}), Quote({&best[1].dialect.separator, 1}));
 }
 
-// A title with a separator in it looks like a header that is too short for the rest.
+// A title with a separator in it, or the upper half of a header in two rows, names too few fields.
 Status CheckHeaderIsNoTitle(const Reading& reading) {
   const std::span<const Record> records = reading.records;
-  if (records.size() < 3 || records[1].width() <= records[0].width()) return {};
+  if (records.size() < 3) return {};
+  const std::vector<std::string>& names = records[0].fields;
+  bool unnamed = false;  // The first field, which is usually the key, needs no name.
+  for (size_t i = 1; i < records[1].width(); ++i) {
+    unnamed = unnamed || ((i >= names.size() || names[i].empty()) && !records[1].fields[i].empty());
+  }
+  // Or it is just that one line is bad.
   const auto longer = [&](const Record& record) {
     return record.fields.size() > records[0].width();
   };
-  if (2 * std::ranges::count_if(records.subspan(1), longer) < std::ssize(records)) return {};
+  const bool one_long_line =
+      records[1].width() > records[0].width() &&
+      2 * std::ranges::count_if(records.subspan(1), longer) < std::ssize(records);
+  if (!unnamed || one_long_line) return {};
   return InvalidArgument(
-      "line {} has {} names, and the lines after it have more fields; if the header is further "
-      "down, give its line with --header-line",
-      records[0].line, records[0].width());
+      "line {} does not name every field of the lines after it; if the header is further down, "
+      "give its line with --header-line",
+      records[0].line);
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ class RowSource {
  public:
   virtual ~RowSource() = default;
 
-  // The cells' names, if the file has a header.
+  // If the file has a header: the name of the key, and those of the cells.
+  virtual std::string key_name() const { return ""; }
   virtual std::vector<std::string> names() const { return {}; }
 
   // False at the end of the file; an error if the rest cannot be read.

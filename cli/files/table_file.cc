@@ -40,6 +40,8 @@ class TableFile : public RowSource {
     return ReadNames(key).WithContext(fmt::format("the header at line {}", header_.line));
   }
 
+  std::string key_name() const override { return names_[key_]; }
+
   std::vector<std::string> names() const override {
     std::vector<std::string> names = names_;
     names.erase(names.begin() + static_cast<ptrdiff_t>(key_));

@@ -102,7 +102,7 @@ Status Registry::Reconnect() {
     const std::shared_ptr<ZooKeeper> expired = session_;
     RETURN_IF_ERROR(Connect(std::chrono::seconds(2)));
     // ZooKeeper may have been emptied, and may by now hold another cluster under the same root.
-    const Status same = CheckCluster();
+    Status same = CheckCluster();
     if (!same.ok()) session_ = expired;
     return same;
   }

@@ -14,6 +14,8 @@ namespace {
 
 // A get of more than this is answered "too wide", and the client pages through the row.
 constexpr uint64_t kMaxGetSize = 4 * kMiB;
+// Applying an entry may have to create or flush a store, so a batch may make only so many.
+constexpr uint64_t kRoomPerEntry = 32 * kKiB;
 
 Result<Replica::Access> Enter(const RegionCall& call) {
   ASSIGN_OR_RETURN(Replica::Access access, call.replica.Enter(call.deadline));
@@ -133,7 +135,8 @@ Result<Replica::Receipt> StartMutations(const RegionCall& call,
     }
     first = last;
   }
-  room -= std::min<uint64_t>(room, draft.changes.size());
+  if (!draft.positions.empty())
+    room -= std::min<uint64_t>(room, draft.changes.size() + kRoomPerEntry);
   return access.Append(std::move(draft.changes), id, draft.positions);
 }
 

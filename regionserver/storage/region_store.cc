@@ -1,5 +1,6 @@
 #include "regionserver/storage/region_store.h"
 
+#include <fcntl.h>
 #include <leveldb/db.h>
 #include <leveldb/write_batch.h>
 #include <unistd.h>
@@ -70,31 +71,52 @@ RegionStore::~RegionStore() = default;
 
 Result<std::shared_ptr<RegionStore>> RegionStore::Open(StoreResources& resources,
                                                        std::string folder) {
-  std::shared_ptr<RegionStore> store(new RegionStore(resources, std::move(folder)));
-  if (PathExists(store->folder_ + "/CURRENT")) {
-    ASSIGN_OR_RETURN(const std::string manifest, ManifestName(store->folder_));
-    RETURN_IF_ERROR(CheckManifest(store->folder_ + "/" + manifest));
-    RETURN_IF_ERROR(store->OpenDatabase());
-  } else if (PathExists(store->folder_)) {
-    // LevelDB would start afresh here, and delete the tables as leftovers.
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(store->folder_));
-    if (std::ranges::any_of(names, IsTable)) {
-      return Corruption("{}/CURRENT is missing", store->folder_);
-    }
-  }
+  std::shared_ptr<RegionStore> store(new RegionStore(resources, folder));
+  if (!PathExists(folder)) return store;
+  // Without a table it has never flushed, and its other files may be torn.
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder));
+  if (std::ranges::none_of(names, IsTable)) return store;
+
+  if (!PathExists(folder + "/CURRENT")) return Corruption("{}/CURRENT is missing", folder);
+  ASSIGN_OR_RETURN(const std::string manifest, ManifestName(folder));
+  RETURN_IF_ERROR(CheckManifest(folder + "/" + manifest));
+  RETURN_IF_ERROR(store->OpenDatabase(false));
   return store;
 }
 
-Status RegionStore::OpenDatabase() {
+Status RegionStore::OpenDatabase(bool create) {
   leveldb::Options options = resources_.Options(*env_);
-  options.create_if_missing = !PathExists(folder_ + "/CURRENT");
-  if (options.create_if_missing) RETURN_IF_ERROR(CreateFolderDurably(folder_));
+  options.create_if_missing = create;
   leveldb::DB* db = nullptr;
   RETURN_IF_ERROR(FromLevelDb(leveldb::DB::Open(options, folder_, &db)).WithContext(folder_));
   owned_db_.reset(db);
   db_ = db;
+  return {};
+}
+
+// A region's first write waits for this. The ten syncs that it would take can wait for the first
+// flush instead, since until then the WAL has everything.
+Status RegionStore::CreateDatabase() {
+  RETURN_IF_ERROR(RemoveTree(folder_));
+  RETURN_IF_ERROR(CreateFolder(folder_));
+  unsynced_ = true;
+  env_->SkipSyncs(true);
+  const Status opened = OpenDatabase(true);
+  env_->SkipSyncs(false);
+  RETURN_IF_ERROR(opened);
   const std::string earlier = std::exchange(put_off_, {});
   return Write({{earlier}}).status();
+}
+
+Status RegionStore::SyncCreation() {
+  ASSIGN_OR_RETURN(const std::string manifest, ManifestName(folder_));
+  for (const std::string& name : {manifest, std::string("CURRENT")}) {
+    ASSIGN_OR_RETURN(const File file, File::Open(folder_ + "/" + name, O_WRONLY));
+    RETURN_IF_ERROR(file.SyncData());
+  }
+  for (const char* level : {"", "/..", "/../.."}) RETURN_IF_ERROR(SyncFolder(folder_ + level));
+  unsynced_ = false;
+  return {};
 }
 
 Result<std::optional<std::string>> RegionStore::Get(std::string_view key) const {
@@ -125,7 +147,7 @@ Result<RegionStore::Written> RegionStore::Apply(std::span<const std::string_view
       for (const std::string_view changes : lists) put_off_.append(changes);
       return Written();
     }
-    RETURN_IF_ERROR(OpenDatabase());
+    RETURN_IF_ERROR(CreateDatabase());
   }
   return Write(lists);
 }
@@ -151,7 +173,8 @@ Result<RegionStore::Written> RegionStore::Write(std::span<const std::string_view
 }
 
 Status RegionStore::Rotate() {
-  if (db_ == nullptr) RETURN_IF_ERROR(OpenDatabase());
+  if (db_ == nullptr) RETURN_IF_ERROR(CreateDatabase());
+  if (unsynced_) RETURN_IF_ERROR(SyncCreation());
   // LevelDB has no call for this. Given no batch, Write waits for the flush under way, reports its
   // failure, and starts the next (DBImpl::MakeRoomForWrite). A concurrent Write could absorb it.
   return FromLevelDb(owned_db_->Write({}, nullptr));

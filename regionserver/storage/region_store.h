@@ -90,7 +90,9 @@ class RegionStore {
  private:
   RegionStore(StoreResources& resources, std::string folder);
 
-  Status OpenDatabase();
+  Status OpenDatabase(bool create);
+  Status CreateDatabase();
+  Status SyncCreation();
   Result<Written> Write(std::span<const std::string_view> lists);
 
   StoreResources& resources_;
@@ -98,7 +100,8 @@ class RegionStore {
   const std::unique_ptr<StoreEnv> env_;
   std::unique_ptr<leveldb::DB> owned_db_;
   std::atomic<leveldb::DB*> db_ = nullptr;
-  std::string put_off_;  // Changes applied before there was a database.
+  bool unsynced_ = false;  // It has been created, and not yet flushed.
+  std::string put_off_;    // Changes applied before there was a database.
 };
 
 // Waits for the other holders to let go, then closes the store.

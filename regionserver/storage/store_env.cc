@@ -42,19 +42,20 @@ class DiscardedFile : public leveldb::WritableFile {
   leveldb::Status Sync() override { return {}; }
 };
 
-// LevelDB flushes a table under construction after every block, which is a system call per 4 KiB.
-// Nothing reads a table before it is synced and closed.
-class TableWriter : public leveldb::WritableFile {
+class StoreFile : public leveldb::WritableFile {
  public:
-  explicit TableWriter(leveldb::WritableFile* file) : file_(file) {}
+  StoreFile(std::unique_ptr<leveldb::WritableFile> file, const std::atomic<bool>& skip_syncs)
+      : file_(std::move(file)), skip_syncs_(skip_syncs) {}
 
   leveldb::Status Append(const leveldb::Slice& data) override { return file_->Append(data); }
   leveldb::Status Close() override { return file_->Close(); }
+  // LevelDB asks after every block, which is a system call per 4 KiB, but syncs before it reads.
   leveldb::Status Flush() override { return {}; }
-  leveldb::Status Sync() override { return file_->Sync(); }
+  leveldb::Status Sync() override { return skip_syncs_ ? file_->Flush() : file_->Sync(); }
 
  private:
-  std::unique_ptr<leveldb::WritableFile> file_;
+  const std::unique_ptr<leveldb::WritableFile> file_;
+  const std::atomic<bool>& skip_syncs_;
 };
 
 class TableReader : public leveldb::RandomAccessFile {
@@ -188,10 +189,12 @@ leveldb::Status StoreEnv::NewWritableFile(const std::string& path, leveldb::Writ
   }
   if (unlink(path.c_str()) != 0 && errno != ENOENT) return ToLevelDb(SystemError("replace", path));
   leveldb::Status status = target()->NewWritableFile(path, file);
-  if (status.ok() && path.ends_with(".ldb")) *file = new TableWriter(*file);
-  if (status.ok() && path.find("/MANIFEST-", path.rfind('/')) != std::string::npos) {
-    *file = GuardManifest(path, std::unique_ptr<leveldb::WritableFile>(*file)).release();
+  if (!status.ok()) return status;
+  std::unique_ptr<leveldb::WritableFile> made(*file);
+  if (path.find("/MANIFEST-", path.rfind('/')) != std::string::npos) {
+    made = GuardManifest(path, std::move(made));
   }
+  *file = new StoreFile(std::move(made), skip_syncs_);
   return status;
 }
 
@@ -203,7 +206,7 @@ leveldb::Status StoreEnv::RemoveFile(const std::string& path) {
 }
 
 leveldb::Status StoreEnv::RenameFile(const std::string& from, const std::string& to) {
-  return ToLevelDb(RenameDurably(from, to));
+  return skip_syncs_ ? target()->RenameFile(from, to) : ToLevelDb(RenameDurably(from, to));
 }
 
 leveldb::Status StoreEnv::LockFile(const std::string& /*path*/, leveldb::FileLock** lock) {

@@ -59,6 +59,9 @@ class StoreEnv : public leveldb::EnvWrapper {
   explicit StoreEnv(StoreResources& resources);
   ~StoreEnv() override;
 
+  // While this is on, nothing is synced.
+  void SkipSyncs(bool skip) { skip_syncs_ = skip; }
+
   // Runs `action` with removals put off, so that the files it sees stay where they are.
   Status WithFilesKept(const std::function<Status()>& action);
 
@@ -76,6 +79,7 @@ class StoreEnv : public leveldb::EnvWrapper {
 
  private:
   StoreResources& resources_;
+  std::atomic<bool> skip_syncs_ = false;
 
   std::mutex mutex_;
   std::condition_variable quiet_;

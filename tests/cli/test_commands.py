@@ -85,7 +85,8 @@ class Commands(ClusterTest):
 
     def test_alter_and_describe(self):
         table = self.new_table("--families", "a,b")
-        self.cluster.ok("alter", table, "--family", "b", "--ttl", "7d", "--split-policy", "stepping")
+        self.cluster.ok("alter", table, "--family", "b", "--ttl", "7d")
+        self.cluster.ok("alter", table, "--split-policy", "stepping")
         self.cluster.ok("alter", table, "--add-family", "c", "--versions", "2")
         self.assert_fails(2, "add --yes", "alter", table, "--drop-family", "a")
         described = self.cluster.json("describe", table)

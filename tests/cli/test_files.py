@@ -105,6 +105,7 @@ class Files(ClusterTest):
         self.assert_refused("--header-line", "a.csv", "People, 2026\n" + PLAIN)
         self.assertEqual(self.imported("a.csv", "People, 2026\n" + PLAIN, "--header-line", "2"),
                          PLAIN_ROWS)
+        self.assert_refused("--header-line", "a.csv", "Who,,Said\n" + PLAIN)
         self.assert_refused("--separator", "a.txt", "id;a,b\nk;1,5\n")
         self.assert_refused("it has: id, name, note", "a.csv", PLAIN, "--key", "ID")
         self.assert_refused("'v' twice", "a.csv", "id,v,v\nk,1,2\n")

@@ -80,9 +80,12 @@ TEST(Admin, BadSplitKeysLeaveNoTable) {
 
 TEST(Admin, RegionsArePlacedEvenly) {
   const TestCluster cluster({.servers = 3});
-  cluster.CreateTable({.name = "t", .split_keys = *HexSplitKeys(300)});
+  const std::vector<std::string> keys = *HexSplitKeys(900);
+  const Table table = cluster.CreateTable({.name = "t", .split_keys = keys});
+  Fill(table, keys);  // More regions than a server takes in one request.
+  EXPECT_EQ(KeysOf(table.Scan()), keys);
   for (const ServerInfo& server : cluster.admin().DescribeCluster().value().servers) {
-    EXPECT_EQ(server.regions, 100);
+    EXPECT_EQ(server.regions, 300);
   }
 }
 

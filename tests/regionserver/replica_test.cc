@@ -120,10 +120,10 @@ TEST(Replica, AnOldOrderCannotDeleteItAndADeletedOneNeverReturns) {
   ReplicaRig rig;
   ASSERT_OK(rig.Write({PutOf("a", "f:v", "1")}));
   const RegionId region = rig.ReplicaOf({"a"})->region();
-  EXPECT_ERROR(rig.replicas().Delete(region, Epoch(1)), kInvalidArgument, "old epoch");
+  EXPECT_ERROR(rig.replicas().Delete({{region, Epoch(1)}}), kInvalidArgument, "old epoch");
   EXPECT_THAT(Values(rig, "a"), ElementsAre("1"));
 
-  ASSERT_OK(rig.replicas().Delete(region, Epoch(2)));
+  ASSERT_OK(rig.replicas().Delete({{region, Epoch(2)}}));
   rig.Crash();
   ASSERT_OK(rig.Recover());  // Its entries are still in the WAL.
   EXPECT_THAT(rig.replicas().All(), IsEmpty());
@@ -262,6 +262,15 @@ TEST(Damage, AManifestThatIsCutShortDoesNotRollTheRegionBack) {
   ASSERT_OK(WriteFileDurably(manifest, whole));
   ASSERT_OK(rig.Restart());
   EXPECT_THAT(Values(rig, "a"), ElementsAre("new"));
+}
+
+TEST(Damage, AStoreThatWasTornBeforeItsFirstFlushIsRebuiltFromTheWal) {
+  ReplicaRig rig;
+  ASSERT_OK(rig.Write({PutOf("a", "f:v", "1")}));
+  rig.Crash();
+  ASSERT_OK(WriteFileDurably(FilesIn(rig.folder(), "/CURRENT").at(0), ""));
+  ASSERT_OK(rig.Restart());
+  EXPECT_THAT(Values(rig, "a"), ElementsAre("1"));
 }
 
 TEST(Damage, AMissingWalIsNotTakenForAnEmptyOne) {

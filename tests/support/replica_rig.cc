@@ -86,7 +86,7 @@ Status ReplicaRig::Split(const std::string& row) {
   regions_[parent.range.start] = {split.lower, kTable, {parent.range.start, row}, epoch};
   regions_[row] = {split.upper, kTable, {row, parent.range.stop}, epoch};
   RETURN_IF_ERROR(LeadAll());
-  return replicas().Delete(parent.id, epoch);
+  return replicas().Delete({{parent.id, epoch}});
 }
 
 Status ReplicaRig::Trim(const std::string& row, const StepObserver& on_step) {
