@@ -19,7 +19,7 @@ std::vector<Option> SettingOptions() {
       {"ttl", "TIME", "how long cells live, or 'forever' (the default)"},
       {"replicas", "N", "copies of each region; this version keeps 1"},
       {"split-policy", "NAME", Join(SplitPolicyNames(), ", ")},
-      {"max-region-size", "SIZE", "no policy lets a region grow past this"},
+      {"max-region-size", "SIZE", "the highest threshold that a policy may use"},
       {"flush-size", "SIZE", "writes that a region holds in memory; sets the first thresholds"},
       {"prefix-length", "N", "for key-prefix: bytes that keep rows together"},
       {"delimiter", "TEXT", "for delimited-key-prefix: what ends the prefix"},

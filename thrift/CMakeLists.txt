@@ -4,9 +4,10 @@ function(regiondb_generate_thrift out file)
   set(folder ${PROJECT_BINARY_DIR}/generated/wire)
   set(sources ${ARGN})
   list(TRANSFORM sources PREPEND ${folder}/)
+  list(TRANSFORM sources REPLACE "\\.cpp$" ".h" OUTPUT_VARIABLE headers)
   file(GLOB contracts ${PROJECT_SOURCE_DIR}/thrift/*.thrift)
   add_custom_command(
-      OUTPUT ${sources}
+      OUTPUT ${sources} ${headers}
       COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
       COMMAND ${THRIFT_COMPILER} --gen cpp:moveable_types,no_skeleton,no_default_operators
               -out ${folder} ${CMAKE_CURRENT_SOURCE_DIR}/${file}

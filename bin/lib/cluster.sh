@@ -97,7 +97,8 @@ port_of() {
 known_processes() {
   local id
   for ((id = 1; id <= ${MAX_ID[$1]}; id++)); do
-    [[ ! -d $DIR/data/$1-$id && ! -f $DIR/run/$1-$id.pid ]] || echo "$1-$id"
+    [[ ! -d $DIR/data/$1-$id && ! -f $DIR/run/$1-$id.pid && ! -f $DIR/run/$1-$id.address ]] ||
+      echo "$1-$id"
   done
 }
 

@@ -22,6 +22,8 @@ namespace transport = apache::thrift::transport;
 constexpr int32_t kMaxListLength = 500'000;
 constexpr uint32_t kKeptBufferSize = 2 * kMiB;
 constexpr uint32_t kReadAhead = 4 * kKiB;
+// A socket has a message limit of its own, 100 MiB, which it applies to each read.
+constexpr uint32_t kMaxRead = 16 * kMiB;
 
 // Room for the fields around the payload.
 int32_t MaxMessage(uint64_t max_payload) { return static_cast<int32_t>(max_payload + 4 * kMiB); }
@@ -54,7 +56,7 @@ class ReadAhead : public transport::TVirtualTransport<ReadAhead> {
 
   uint32_t read(uint8_t* out, uint32_t size) {
     if (unread_.empty()) {
-      if (size >= kReadAhead) return socket_->read(out, size);
+      if (size >= kReadAhead) return socket_->read(out, std::min(size, kMaxRead));
       unread_ = {buffer_.data(), socket_->read(buffer_.data(), kReadAhead)};
     }
     const size_t taken = std::min<size_t>(size, unread_.size());

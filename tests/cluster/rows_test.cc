@@ -118,6 +118,13 @@ TEST(Rows, BatchesAndRepliesLargerThanARequestAreCutToFit) {
   EXPECT_EQ(cluster.client().counters().retries, 0);
 }
 
+TEST(Rows, TheLimitsCanBeRaisedPastThriftsOwn) {
+  const TestCluster cluster({.servers = 1, .settings = {"limits.request_size=128MiB", "limits.cell_size=110MiB"}});
+  const Table table = cluster.CreateTable({"t"});
+  ASSERT_OK(table.Put("r", "f:v", std::string(110 * kMiB, 'v')));
+  EXPECT_EQ(table.Get("r")->Value("f:v")->size(), 110 * kMiB);
+}
+
 TEST(Rows, ASmallBatchThatRewritesMuchIsDoneInSeveralEntries) {
   const TestCluster cluster({.servers = 1});
   const Table table = cluster.CreateTable({.name = "t", .split = {.policy = "disabled"}});
