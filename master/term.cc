@@ -2,6 +2,7 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -13,6 +14,7 @@ namespace regiondb {
 namespace {
 
 constexpr Millis kSilence{3000};
+constexpr Millis kMaxCopyWait{500};      // A server that has just died still counts as live.
 constexpr size_t kRecentChanges = 4096;  // A server that is further behind gets the whole map.
 
 Status TermEnded() { return Unavailable("this master is no longer active"); }
@@ -87,6 +89,7 @@ Status Term::Run(const Procedure& procedure, Deadline deadline) {
     const Decision decision = Decide(procedure);
     if (decision.committed) continue;
     const StatusCode code = decision.status.code();
+    if (code == StatusCode::kOk) AwaitCopies(After(kMaxCopyWait));
     if (code != StatusCode::kBusy && code != StatusCode::kOutcomeUnknown) return decision.status;
     std::unique_lock lock(mutex_);
     const auto changed = [&] { return changes_ != decision.changes_seen; };
@@ -94,6 +97,16 @@ Status Term::Run(const Procedure& procedure, Deadline deadline) {
       return decision.status;
     }
   }
+}
+
+// So that clients find what an admin call made, even if the master dies as soon as it has answered.
+void Term::AwaitCopies(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  const auto has_copied = [this, version = map_version_](const ServerRecord& server) {
+    return !server.live || contacts_[server.id].map_version >= version;
+  };
+  copied_.wait_until(lock, deadline,
+                     [&] { return std::ranges::all_of(state_.map.members().servers, has_copied); });
 }
 
 Status Term::RunUpkeep() {
@@ -163,6 +176,8 @@ Result<Term::Update> Term::Watch(ServerId server, Version known, Deadline deadli
   contacts_[server].heard = Clock::now();
   if (!state_.map.members().IsLive(server)) RefreshMembers();
   const bool this_term = known.term == number_;
+  contacts_[server].map_version = this_term ? known.number : 0;
+  copied_.notify_all();
   changed_.wait_until(lock, deadline,
                       [&] { return ended_ || !this_term || known.number != map_version_; });
   if (ended_) return TermEnded();

@@ -75,9 +75,11 @@ class Term {
   struct Contact {
     Clock::time_point heard;
     int64_t report_id = 0;
+    int64_t map_version = 0;  // Of its copy.
   };
 
   Decision Decide(const Procedure& procedure);
+  void AwaitCopies(Deadline deadline);
 
   // These need mutex_.
   void Publish(const MapChange& change);
@@ -93,6 +95,7 @@ class Term {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable copied_;
   ClusterState state_;
   Members registered_;
   std::map<ServerId, Contact> contacts_;

@@ -11,7 +11,9 @@ pid_of() {
   local pid arguments
   read -r pid 2>/dev/null <"$DIR/run/$1.pid" || return 1
   arguments=$(tr '\0' '\n' 2>/dev/null <"/proc/$pid/cmdline") || return 1
-  [[ $arguments == *"$DIR/data/$1/"* ]] && echo "$pid"
+  [[ $arguments == *"$DIR/data/$1/"* ]] || return 1
+  # One that has a SIGKILL waiting is as good as gone.
+  ! grep -qsE '^ShdPnd:.*[13579bdf]..$' "/proc/$pid/status" && echo "$pid"
 }
 
 is_running() {
@@ -36,8 +38,9 @@ wait_until() {
   done
 }
 
+# On 127.0.0.1. It reads the kernel's list, since connecting would hang on a listener that is stuck.
 port_is_free() {
-  ! (exec 3<>"/dev/tcp/$1/$2") 2>/dev/null
+  ! grep -qsE " (0+|0100007F|0+FFFF00000100007F):$(printf %04X "$1") 0+:0000 0A " /proc/net/tcp{,6}
 }
 
 # Stops the script, before anything has started, if the process could not start.
@@ -49,9 +52,9 @@ check_can_start() {
     [[ -f $ZOOKEEPER_JAR ]] || die "ZooKeeper is missing; install libzookeeper-java"
   fi
   port=$(port_of "$1")
-  # A process that was just killed takes a moment to let go of its port. An address other than
-  # loopback is left to the process itself to report on.
-  [[ $host != 127.* ]] || wait_until 1 port_is_free "$host" "$port" ||
+  # A process that was just killed takes a moment to let go of its port. Any other address is
+  # left to the process itself to report on.
+  [[ $host != 127.0.0.1 ]] || wait_until 1 port_is_free "$port" ||
     die "port $port, for $1, is taken; free it, or choose others with --base-port"
 }
 

@@ -31,7 +31,9 @@ std::map<TableId, uint64_t> SplitMonitor::CountRegionsLed() const {
   for (const auto& replica : replicas_.All()) {
     // Regions that are about to open count, or the first to open would see too low a threshold.
     const Replica::Facts facts = replica->facts();
-    if (facts.state) ++counts[facts.state->table];
+    if (!facts.state) continue;
+    const bool succeeded = facts.state->seal && replicas_.Find(facts.state->seal->split.lower);
+    if (!succeeded) ++counts[facts.state->table];
   }
   return counts;
 }

@@ -27,7 +27,7 @@ def run(*command, stdin=b"", env=None):
 def listen(port):
     """A listening socket, or None if the port is taken."""
     try:
-        return socket.create_server(("127.0.0.1", port))
+        return socket.create_server(("127.0.0.1", port), backlog=1)
     except OSError:
         return None
 

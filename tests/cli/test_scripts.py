@@ -46,7 +46,6 @@ class Scripts(unittest.TestCase):
         self.cluster.ok("put", "t", "r", "f:v=1")
         for pid_file in (self.cluster.dir / "run").glob("*.pid"):
             os.kill(int(pid_file.read_text()), signal.SIGKILL)
-        eventually(lambda: not self.cluster.processes())
         self.assert_ok(self.cluster.start())
         self.assertEqual(self.cluster.scan("t"), {"r": {"f:v": "1"}})
         self.assertEqual(self.cluster.json("check"), {"problems": []})

@@ -119,7 +119,8 @@ TEST(Rows, BatchesAndRepliesLargerThanARequestAreCutToFit) {
 }
 
 TEST(Rows, TheLimitsCanBeRaisedPastThriftsOwn) {
-  const TestCluster cluster({.servers = 1, .settings = {"limits.request_size=128MiB", "limits.cell_size=110MiB"}});
+  const TestCluster cluster(
+      {.servers = 1, .settings = {"limits.request_size=128MiB", "limits.cell_size=110MiB"}});
   const Table table = cluster.CreateTable({"t"});
   ASSERT_OK(table.Put("r", "f:v", std::string(110 * kMiB, 'v')));
   EXPECT_EQ(table.Get("r")->Value("f:v")->size(), 110 * kMiB);
