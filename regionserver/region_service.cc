@@ -137,9 +137,7 @@ class RegionService : public wire::RegionServiceIf {
       started.push_back({replica, receipt, &out});
       return {};
     }();
-    if (!status.ok()) {
-      AddRoutes(status, table, {std::ranges::min(operations, {}, &Operation::row).row}, out);
-    }
+    AddRoutes(status, table, {operations.front().row}, out);
     return status;
   }
 
