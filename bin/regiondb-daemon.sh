@@ -37,7 +37,7 @@ fi
 
 # A bad setting must not cost a running process, so the settings are checked before a restart.
 load_settings
-[[ $role != zookeeper || -z $ENSEMBLE ]] || die "this cluster uses the ZooKeeper at $ENSEMBLE"
+[[ $role != zookeeper ]] || check_zookeeper "$name"
 lock_folder
 for other in "${!MAX_ID[@]}"; do
   [[ -z ${GIVEN[base-port]:-} ]] || ! any_running "$other" || check_settings_unchanged "a $other"
@@ -58,6 +58,9 @@ fi
 
 start_processes "$name"
 save_settings
-# It is up even if no master is there yet to open its regions.
-if [[ $role != zookeeper ]] && any_running master; then await_serving 10s "$name" || true; fi
+# It is up even if no master is there yet to open its regions. With an ensemble, the master may be on
+# another host.
+if [[ $role != zookeeper ]] && { [[ -n $ENSEMBLE ]] || any_running master; }; then
+  await_serving 10s "$name" || true
+fi
 echo "$name is running, as pid ${STARTED[$name]}"

@@ -15,8 +15,10 @@ if [[ ! -d $DIR/run ]]; then
 fi
 lock_folder
 
+# With the masters gone first, the region servers do not try to hand their regions to each other.
 # ZooKeeper goes last, so that the others can sign off there.
-mapfile -t members < <(known_processes regionserver && known_processes master)
-stop_processes "${members[@]}"
-stop_processes zookeeper-1
+for role in master regionserver zookeeper; do
+  mapfile -t members < <(known_processes "$role")
+  stop_processes "${members[@]}"
+done
 echo "regiondb is stopped; its data stays in $DIR"

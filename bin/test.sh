@@ -7,6 +7,6 @@ source "$(dirname "$0")/lib/common.sh"
 source "$ROOT/bin/lib/build.sh"
 
 help_if_asked "$@"
-install_packages "${BASE_PACKAGES[@]}" libgtest-dev libgmock-dev ieee-data python3
+install_packages "${BASE_PACKAGES[@]}" libgtest-dev libgmock-dev ieee-data python3 iproute2
 build -DREGIONDB_TESTS=ON
 ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"

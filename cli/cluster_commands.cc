@@ -17,13 +17,22 @@ std::string ToJson(const ClusterInfo& cluster) {
     return json::Object({{"id", std::to_string(info.id)},
                          {"address", json::Text(info.address)},
                          {"live", json::Bool(info.live)},
-                         {"regions", std::to_string(info.regions)}});
+                         {"regions", std::to_string(info.regions)},
+                         {"replicas", std::to_string(info.replicas)},
+                         {"rack", json::Text(info.rack)},
+                         {"trouble", json::Text(info.trouble)}});
+  };
+  const auto region = [](const RegionName& name) {
+    return json::Object({{"table", json::Text(name.table)}, {"region", std::to_string(name.id)}});
   };
   return json::Object({{"cluster", json::Text(cluster.id)},
                        {"masters", json::Array(cluster.masters, master)},
                        {"servers", json::Array(cluster.servers, server)},
                        {"gateways", "[]"},
-                       {"web", "null"}});
+                       {"web", "null"},
+                       {"unavailable", json::Array(cluster.unavailable, region)},
+                       {"under_replicated", json::Array(cluster.under_replicated, region)},
+                       {"warnings", json::Array(cluster.warnings, json::Text)}});
 }
 
 Status ShowStatus(Invocation& invocation) {
@@ -34,29 +43,62 @@ Status ShowStatus(Invocation& invocation) {
     return {};
   }
   const bool led = std::ranges::any_of(cluster.masters, &MasterInfo::active);
-  TextTable table({"ROLE", "ID", "ADDRESS", "STATE", "REGIONS"});
+  TextTable table({"ROLE", "ID", "ADDRESS", "STATE", "LEADS", "HOLDS", "RACK"});
   for (const MasterInfo& master : cluster.masters) {
     table.Add({"master", std::to_string(master.id), master.address,
-               master.active ? "active" : (led ? "standby" : "unknown"), ""});
+               master.active ? "active" : (led ? "standby" : "unknown"), "", "", ""});
   }
   for (const ServerInfo& server : cluster.servers) {
     table.Add({"regionserver", std::to_string(server.id), server.address,
-               server.live ? "live" : "down", std::to_string(server.regions)});
+               server.live ? "live" : "down", std::to_string(server.regions),
+               std::to_string(server.replicas), server.rack});
   }
   table.Finish();
+  for (const ServerInfo& server : cluster.servers) {
+    if (!server.trouble.empty()) fmt::print("Warning: server {}: {}\n", server.id, server.trouble);
+  }
+  for (const std::string& warning : cluster.warnings) fmt::print("Warning: {}\n", warning);
   if (!led) fmt::print("No master is active, so this is the last state that one reported.\n");
   return {};
 }
 
 Status Check(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
-  ASSIGN_OR_RETURN(const std::vector<std::string> problems,
-                   admin.Check(invocation.argument_count() > 0 ? invocation.table_name() : ""));
+  const std::string table = invocation.argument_count() > 0 ? invocation.table_name() : "";
+  ASSIGN_OR_RETURN(std::vector<std::string> problems, admin.Check(table));
+  if (invocation.line().Has("deep")) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> more, admin.CompareReplicas(table));
+    problems.insert(problems.end(), more.begin(), more.end());
+  }
   if (invocation.json())
     json::Print(json::Object({{"problems", json::Array(problems, json::Text)}}));
   for (const std::string& problem : problems) invocation.Report(problem);
   invocation.Report(problems.empty() ? "No problems." : Plural(problems.size(), "problem") + ".");
   if (!problems.empty()) invocation.exit = Exit::kFailed;
+  return {};
+}
+
+Status Recover(Invocation& invocation) {
+  const bool force = invocation.line().Has("force");
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  const std::string& table = invocation.table_name();
+  ASSIGN_OR_RETURN(const std::vector<std::string> losses,
+                   force ? admin.ForceRecovery(table) : admin.PlanRecovery(table));
+  if (invocation.json()) {
+    json::Print(
+        json::Object({{"forced", json::Bool(force)}, {"losses", json::Array(losses, json::Text)}}));
+  }
+  for (const std::string& loss : losses) invocation.Report(loss);
+  if (losses.empty()) {
+    invocation.Report("Every region has an in-sync replica on a live server; nothing was changed.");
+  } else if (force) {
+    invocation.Report(fmt::format("Recovered {}.", Plural(losses.size(), "region")));
+  } else {
+    invocation.Report(
+        "Nothing was changed. Starting one of the in-sync servers loses nothing; if none will "
+        "return, add --force.");
+    invocation.exit = Exit::kFailed;
+  }
   return {};
 }
 
@@ -71,20 +113,31 @@ Status Wait(Invocation& invocation) {
 std::vector<Command> ClusterCommands() {
   return {
       {.name = "status",
-       .summary = "Show the masters and region servers",
+       .summary = "Show the masters and region servers, and warn of regions in trouble",
        .example = "status --json",
        .run = ShowStatus},
       {.name = "check",
        .arguments = "[TABLE]",
        .summary = "Compare the region map with what the servers hold",
-       .notes =
-           "It finds gaps, overlaps, unavailable or stuck regions, stray replicas and servers\n"
-           "that refuse writes. The exit status is 1 if there are any.",
-       .example = "check users",
+       .options = {{"deep", "", "also read every replica, and compare their checksums"}},
+       .notes = "It finds gaps, overlaps, unavailable, under-replicated or stuck regions, stray "
+                "replicas\n"
+                "and servers that refuse writes. The exit status is 1 if there are any.",
+       .example = "check users --deep",
        .run = Check},
+      {.name = "recover",
+       .arguments = "TABLE",
+       .summary = "Bring back the regions that have lost every in-sync replica",
+       .options = {{"force", "", "do it; without this, only say what would be lost"},
+                   {"yes", "", "accepted, and not needed beside --force"}},
+       .notes =
+           "Each goes on from its most complete stale replica, or else starts empty. The replicas\n"
+           "that are given up are deleted if their servers return.",
+       .example = "recover users",
+       .run = Recover},
       {.name = "wait",
        .arguments = "[ADDRESS...]",
-       .summary = "Wait until a master is active and these servers have opened their regions",
+       .summary = "Wait until a master is active and these servers have caught up",
        .example = "wait 127.0.0.1:7421 --timeout 10s",
        .run = Wait},
   };

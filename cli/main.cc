@@ -28,7 +28,8 @@ std::string Overview(const std::vector<Command>& commands) {
   }
   return text + "\nOptions:\n" + DescribeOptions(GlobalOptions()) +
          "\nKeys and values are UTF-8, with \\xNN for a backslash or any other byte.\n"
-         "Exit status: 0 done, 1 failed, 2 wrong usage, 3 the row is absent.\n"
+         "Exit status: 0 done, 1 failed, 2 wrong usage, 3 the row is absent or a condition "
+         "failed.\n"
          "\nExample:\n  regiondb scan --help\n";
 }
 
@@ -89,6 +90,7 @@ Result<Exit> Run(const std::vector<std::string>& arguments) {
   if (status.ok()) return invocation.exit;
   std::fflush(stdout);
   fmt::print(stderr, "regiondb: {}\n", status.message());
+  if (status.code() == StatusCode::kConditionFailed) return Exit::kAbsent;
   const bool usage = status.code() == StatusCode::kInvalidArgument && !invocation.reached_out();
   return usage ? Exit::kUsage : Exit::kFailed;
 }

@@ -16,6 +16,7 @@ std::string ToJson(const RegionInfo& region) {
                        {"primary", number(region.primary)},
                        {"replicas", json::Array(region.replicas, number)},
                        {"bytes", number(region.bytes)},
+                       {"joining", json::Array(region.joining, number)},
                        {"epoch", number(region.epoch)},
                        {"state", json::Text(region.state)},
                        {"pinned", json::Bool(region.pinned)},
@@ -23,13 +24,22 @@ std::string ToJson(const RegionInfo& region) {
                        {"explanation", json::Text(region.explanation)}});
 }
 
+std::string ShowBackups(const RegionInfo& region) {
+  std::vector<std::string> servers;
+  for (const uint64_t id : region.replicas) {
+    if (id != region.primary) servers.push_back(std::to_string(id));
+  }
+  for (const uint64_t id : region.joining) servers.push_back(fmt::format("{}(behind)", id));
+  return servers.empty() ? "-" : Join(servers, ",");
+}
+
 void PrintRegions(const std::vector<RegionInfo>& regions) {
   uint64_t total = 0;
   for (const RegionInfo& region : regions) total += region.bytes;
-  TextTable table({"REGION", "START", "END", "SERVER", "SIZE", "SHARE", "STATE"});
+  TextTable table({"REGION", "START", "END", "SERVER", "BACKUPS", "SIZE", "SHARE", "STATE"});
   for (const RegionInfo& region : regions) {
     table.Add({std::to_string(region.id), ShowKey(region.range.start), ShowKey(region.range.stop),
-               std::to_string(region.primary), FormatSize(region.bytes),
+               std::to_string(region.primary), ShowBackups(region), FormatSize(region.bytes),
                total == 0 ? "-" : fmt::format("{}%", (100 * region.bytes + total / 2) / total),
                region.state + (region.untrimmed ? ", not yet trimmed" : "")});
   }

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "cli/row_options.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace regiondb::cli {
 namespace {
@@ -21,6 +22,7 @@ class RowPrinter {
       json::Print(object);
       return {};
     }
+    stale_ |= row.possibly_stale();
     for (const Cell& cell : row.cells()) {
       ASSIGN_OR_RETURN(const std::string value, codec_.Show(row, cell));
       std::vector<std::string> fields{Escape(row.key()), Escape(cell.column()), Escape(value)};
@@ -32,12 +34,14 @@ class RowPrinter {
 
   void Finish() {
     if (table_) table_->Finish();
+    if (stale_) fmt::print("(possibly stale)\n");
   }
 
  private:
   const ValueCodec codec_;
   const bool versions_;
   std::optional<TextTable> table_;
+  bool stale_ = false;
 };
 
 // The arguments after TABLE and ROW.
@@ -49,21 +53,62 @@ Result<std::vector<std::string>> ColumnArguments(const Invocation& invocation) {
   return columns;
 }
 
-Status Put(Invocation& invocation) {
+// "family:qualifier=VALUE", cut at the first "=".
+Result<std::pair<std::string, std::string>> ParseCell(std::string_view cell,
+                                                      const ValueCodec& codec) {
+  const size_t equals = cell.find('=');
+  if (equals == std::string_view::npos) {
+    return InvalidArgument("{} is not family:qualifier=VALUE", Quote(cell));
+  }
+  ASSIGN_OR_RETURN(std::string column, Unescape(cell.substr(0, equals)));
+  ASSIGN_OR_RETURN(const std::string shown, Unescape(cell.substr(equals + 1)));
+  ASSIGN_OR_RETURN(std::string value, codec.Store(column, shown));
+  return std::pair(std::move(column), std::move(value));
+}
+
+Option IfOption() { return {"if", "COLUMN=VALUE", "only if the column holds this value", true}; }
+
+// The ROW argument, with the conditions of --if.
+Result<Mutation> StartMutation(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::string row, Unescape(invocation.argument(1)));
-  ASSIGN_OR_RETURN(const auto timestamp, invocation.line().Integer("timestamp", 0, INT64_MAX - 1));
   ASSIGN_OR_RETURN(const ValueCodec codec, ValueCodec::Parse(invocation));
   Mutation mutation(row);
+  for (const std::string& condition : invocation.line().All("if")) {
+    ASSIGN_OR_RETURN(const auto cell, ParseCell(condition, codec));
+    mutation.IfEqual(cell.first, cell.second);
+  }
+  return mutation;
+}
+
+Status Put(Invocation& invocation) {
+  ASSIGN_OR_RETURN(Mutation mutation, StartMutation(invocation));
+  ASSIGN_OR_RETURN(const auto timestamp, invocation.line().Integer("timestamp", 0, INT64_MAX - 1));
+  ASSIGN_OR_RETURN(const ValueCodec codec, ValueCodec::Parse(invocation));
   for (size_t i = 2; i < invocation.argument_count(); ++i) {
-    const std::string_view cell = invocation.argument(i);
-    const size_t equals = cell.find('=');
-    if (equals == std::string_view::npos) {
-      return InvalidArgument("{} is not family:qualifier=VALUE", Quote(cell));
-    }
-    ASSIGN_OR_RETURN(const std::string column, Unescape(cell.substr(0, equals)));
-    ASSIGN_OR_RETURN(const std::string shown, Unescape(cell.substr(equals + 1)));
-    ASSIGN_OR_RETURN(const std::string value, codec.Store(column, shown));
-    mutation.Put(column, value, timestamp);
+    ASSIGN_OR_RETURN(const auto cell, ParseCell(invocation.argument(i), codec));
+    if (invocation.line().Has("if-absent")) mutation.IfAbsent(cell.first);
+    mutation.Put(cell.first, cell.second, timestamp);
+  }
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  return table.Apply(mutation);
+}
+
+Status Increment(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string row, Unescape(invocation.argument(1)));
+  ASSIGN_OR_RETURN(const std::string column, Unescape(invocation.argument(2)));
+  ASSIGN_OR_RETURN(const int64_t amount,
+                   invocation.argument_count() > 3 ? ParseInteger(invocation.argument(3)) : 1);
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  ASSIGN_OR_RETURN(const int64_t sum, table.Increment(row, column, amount));
+  fmt::print("{}\n", sum);
+  return {};
+}
+
+Status Append(Invocation& invocation) {
+  ASSIGN_OR_RETURN(Mutation mutation, StartMutation(invocation));
+  for (size_t i = 2; i < invocation.argument_count(); ++i) {
+    ASSIGN_OR_RETURN(const auto cell, ParseCell(invocation.argument(i), {}));
+    mutation.Append(cell.first, cell.second);
   }
   ASSIGN_OR_RETURN(const Table table, invocation.table());
   return table.Apply(mutation);
@@ -78,8 +123,8 @@ Status Get(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Row row, table.Get(key, options));
   if (!row.exists()) {
     const bool narrowed = !options.columns.empty() || invocation.line().Has("time-range");
-    fmt::print(stderr, "regiondb: table '{}' has no row {}{}\n", table.name(), Quote(key),
-               narrowed ? " with such cells" : "");
+    fmt::print(stderr, "regiondb: table '{}' has no row {}{}{}\n", table.name(), Quote(key),
+               narrowed ? " with such cells" : "", row.possibly_stale() ? " (possibly stale)" : "");
     invocation.exit = Exit::kAbsent;
     return {};
   }
@@ -91,7 +136,7 @@ Status Get(Invocation& invocation) {
 
 Status Delete(Invocation& invocation) {
   const CommandLine& line = invocation.line();
-  ASSIGN_OR_RETURN(const std::string row, Unescape(invocation.argument(1)));
+  ASSIGN_OR_RETURN(Mutation mutation, StartMutation(invocation));
   ASSIGN_OR_RETURN(const std::vector<std::string> columns, ColumnArguments(invocation));
   ASSIGN_OR_RETURN(const auto version, line.Integer("timestamp", 0, INT64_MAX - 1));
   ASSIGN_OR_RETURN(const auto up_to, line.Integer("up-to", 0, INT64_MAX - 1));
@@ -102,7 +147,6 @@ Status Delete(Invocation& invocation) {
   if (one_version && columns.empty())
     return InvalidArgument("name the column that has the version");
 
-  Mutation mutation(row);
   if (columns.empty()) mutation.DeleteRow(up_to);
   for (const std::string& column : columns) {
     if (one_version) {
@@ -147,9 +191,25 @@ std::vector<Command> RowCommands() {
       {.name = "put",
        .arguments = "TABLE ROW family:qualifier=VALUE...",
        .summary = "Write cells of one row, all at one instant",
-       .options = {{"timestamp", "MS", "the cells' timestamp (default: now)"}, Int64Option()},
+       .options = {{"timestamp", "MS", "the cells' timestamp (default: now)"},
+                   {"if-absent", "", "only if none of these columns has a value yet"},
+                   IfOption(),
+                   Int64Option()},
+       .notes = "The exit status is 3 if a condition does not hold; nothing is then written.",
        .example = "put users ada info:name='Ada Lovelace' info:born=1815",
        .run = Put},
+      {.name = "incr",
+       .arguments = "TABLE ROW COLUMN [N]",
+       .summary = "Add N (default 1) to a counter, and print its new value",
+       .notes = "A counter is an 8-byte integer that starts at 0. Read it with get --int64 COLUMN.",
+       .example = "incr users ada info:visits",
+       .run = Increment},
+      {.name = "append",
+       .arguments = "TABLE ROW family:qualifier=VALUE...",
+       .summary = "Add to the end of cells of one row, all at one instant",
+       .options = {IfOption()},
+       .example = "append users ada info:notes=' and more'",
+       .run = Append},
       {.name = "get",
        .arguments = "TABLE ROW [COLUMN...]",
        .summary = "Read one row",
@@ -163,7 +223,9 @@ std::vector<Command> RowCommands() {
        .summary = "Delete a row, or some of its families, columns or versions",
        .options = {{"timestamp", "MS", "only the version with this timestamp"},
                    {"newest", "", "only the newest version"},
-                   {"up-to", "MS", "only versions with this timestamp or an older one"}},
+                   {"up-to", "MS", "only versions with this timestamp or an older one"},
+                   IfOption(),
+                   Int64Option()},
        .notes = "A COLUMN is a family or family:qualifier.",
        .example = "delete users ada info:born",
        .run = Delete},

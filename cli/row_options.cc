@@ -26,6 +26,7 @@ std::vector<Option> VersionOptions() {
   return {
       {"versions", "N", "up to N versions of each column, with their timestamps"},
       {"time-range", "MIN,MAX", "only versions with MIN <= timestamp < MAX, in ms since 1970"},
+      {"stale", "", "let any replica answer, even if it lacks the latest writes"},
   };
 }
 
@@ -51,6 +52,7 @@ Result<ReadOptions> ParseReadOptions(const Invocation& invocation) {
   ASSIGN_OR_RETURN(options.columns, invocation.List("columns"));
   ASSIGN_OR_RETURN(const auto versions, line.Integer("versions", 1, kAllVersions));
   options.versions = static_cast<int32_t>(versions.value_or(1));
+  options.allow_stale = line.Has("stale");
   using Range = std::pair<int64_t, int64_t>;
   ASSIGN_OR_RETURN(const auto times, line.Read<Range>("time-range", ParseTimeRange));
   if (times) std::tie(options.min_timestamp, options.max_timestamp) = *times;
@@ -116,8 +118,9 @@ Result<std::string> RowToJson(const Row& row, const ValueCodec& codec, bool vers
     }
     previous = std::move(column);
   }
-  return fmt::format(R"({{"row":{},"cells":{{{}}}{}}})", json::Bytes(row.key()), newest,
-                     all.empty() ? "" : R"(,"versions":{)" + all + "]}");
+  return fmt::format(R"({{"row":{},"cells":{{{}}}{}{}}})", json::Bytes(row.key()), newest,
+                     all.empty() ? "" : R"(,"versions":{)" + all + "]}",
+                     row.possibly_stale() ? R"(,"possibly_stale":true)" : "");
 }
 
 }  // namespace regiondb::cli

@@ -17,7 +17,7 @@ std::vector<Option> SettingOptions() {
   return {
       {"versions", "N", "versions that each column keeps (default 1)"},
       {"ttl", "TIME", "how long cells live, or 'forever' (the default)"},
-      {"replicas", "N", "copies of each region; this version keeps 1"},
+      {"replicas", "N", "copies of each region, on different servers (default 3)"},
       {"split-policy", "NAME", Join(SplitPolicyNames(), ", ")},
       {"max-region-size", "SIZE", "the highest threshold that a policy may use"},
       {"flush-size", "SIZE", "writes that a region holds in memory; sets the first thresholds"},

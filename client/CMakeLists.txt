@@ -1,5 +1,5 @@
 add_library(regiondb STATIC
-    admin_changes.cc admin_queries.cc batch.cc buffered_writer.cc client.cc cluster.cc
+    admin_audit.cc admin_changes.cc admin_queries.cc batch.cc buffered_writer.cc client.cc cluster.cc
     connection_pool.cc inspection.cc mutation.cc pager.cc presplit.cc problems.cc retry.cc
     route_cache.cc row.cc scanner.cc table.cc table_router.cc)
 add_library(regiondb::regiondb ALIAS regiondb)

@@ -45,6 +45,18 @@ Status CallMaster(Cluster& cluster, Millis timeout, std::string_view table,
   }
 }
 
+Result<std::vector<std::string>> Recover(Cluster& cluster, Millis timeout, std::string_view table,
+                                         bool force) {
+  std::vector<std::string> losses;
+  RETURN_IF_ERROR(CallMaster(cluster, timeout, table, [&](auto& master, auto& status, auto& call) {
+    wire::RecoverReply reply;
+    master.RecoverTable(reply, call, force);
+    status = reply.status;
+    losses.insert(losses.end(), reply.losses.begin(), reply.losses.end());
+  }));
+  return losses;
+}
+
 Status CheckSize(Cluster& cluster, const std::vector<std::string>& split_keys) {
   if (std::ssize(split_keys) >= kMaxRegionsPerCreate) {
     return InvalidArgument("{} regions are more than limits.regions_per_create allows",
@@ -99,6 +111,14 @@ Status Admin::DropTable(std::string_view table) const {
   }
 }
 
+Result<std::vector<std::string>> Admin::PlanRecovery(std::string_view table) const {
+  return Recover(*cluster_, timeout_, table, /*force=*/false);
+}
+
+Result<std::vector<std::string>> Admin::ForceRecovery(std::string_view table) const {
+  return Recover(*cluster_, timeout_, table, /*force=*/true);
+}
+
 Status Admin::SplitAtRows(std::string_view table, const std::vector<std::string>& rows) const {
   RETURN_IF_ERROR(CheckSize(*cluster_, rows));
   return CallMaster(*cluster_, timeout_, table, [&](auto& master, auto& reply, auto& call) {
@@ -113,7 +133,7 @@ Status Admin::SplitAt(std::string_view table, std::string_view row) const {
 Result<std::vector<std::string>> Admin::SplitRegions(std::string_view table) const {
   ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
   Retry retry(timeout_);
-  ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, true, retry));
+  ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, Depth::kMiddles, retry));
   std::vector<std::string> rows;
   std::string obstacle;
   for (const RegionRecord& region : inspection.map.regions) {

@@ -25,8 +25,15 @@ Status CheckServing(const Inspection& inspection, const std::string& address) {
   });
   if (server == members.servers.end()) return Busy("{} has not joined the cluster", address);
   for (const RegionRecord& region : inspection.map.regions) {
-    if (region.primary == server->id && inspection.Describe(region).state == "opening") {
-      return Busy("server {} has not opened region {}", server->id, region.id);
+    const std::string state = inspection.Describe(region).state;
+    const ReplicaDetail* held = inspection.DetailOf(region, server->id);
+    if (held == nullptr || !held->report.failure.empty()) continue;
+    // It will take over from a primary that is down.
+    if (Has(region.in_sync, server->id) && (state == "opening" || state == "unreachable")) {
+      return Busy("region {} on server {} is not open yet", region.id, server->id);
+    }
+    if (Has(region.joining, server->id) && (state == "opening" || state == "serving")) {
+      return Busy("server {} has not caught up on region {}", server->id, region.id);
     }
   }
   return {};
@@ -36,17 +43,25 @@ Status CheckServing(const Inspection& inspection, const std::string& address) {
 
 Result<ClusterInfo> Admin::DescribeCluster() const {
   Retry retry(timeout_);
-  ASSIGN_OR_RETURN(const MapAnswer answer,
-                   cluster_->ReadFreshMap({.max_regions = MapQuery::kAllRegions}, retry));
+  ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, "", Depth::kReports, retry));
   std::map<ServerId, uint64_t> led;
-  for (const RegionRecord& region : answer.excerpt.regions) ++led[region.primary];
+  std::map<ServerId, uint64_t> held;
+  for (const RegionRecord& region : inspection.map.regions) {
+    ++led[region.primary];
+    for (const ServerId server : region.in_sync) ++held[server];
+  }
   ClusterInfo info{cluster_->pool().greeting()->cluster_id};
-  for (const MasterRecord& master : answer.excerpt.members->masters) {
-    info.masters.push_back({master.id, master.address, master.active && answer.from_master});
+  for (const MasterRecord& master : inspection.map.members->masters) {
+    info.masters.push_back({master.id, master.address, master.active && inspection.from_master});
   }
-  for (const ServerRecord& server : answer.excerpt.members->servers) {
-    info.servers.push_back({server.id.value(), server.address, server.live, led[server.id]});
+  for (const ServerRecord& server : inspection.map.members->servers) {
+    // With no master to keep the list, it is as good as its servers' answers.
+    const bool live =
+        inspection.from_master ? server.live : inspection.servers.at(server.id).reached.ok();
+    info.servers.push_back({server.id.value(), server.address, live, led[server.id],
+                            held[server.id], server.rack, server.trouble});
   }
+  AddWarnings(inspection, info);
   return info;
 }
 
@@ -69,7 +84,7 @@ Result<std::vector<RegionInfo>> Admin::ListRegions(std::string_view table) const
   ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
   Retry retry(timeout_);
   for (int attempt = 1;; ++attempt) {
-    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, false, retry));
+    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, Depth::kSizes, retry));
     std::vector<RegionInfo> regions;
     for (const RegionRecord& region : inspection.map.regions) {
       regions.push_back(inspection.Describe(region));
@@ -97,7 +112,7 @@ Result<std::vector<std::string>> Admin::Check(std::string_view table) const {
   std::optional<std::vector<std::string>> lasting;
   for (Retry patience(std::min(kProblemAge, timeout_ / 2));;) {
     Retry retry(timeout_ / 2);
-    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, false, retry));
+    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, Depth::kReports, retry));
     const std::vector<std::string> found = FindProblems(inspection);
     const std::set<std::string> present(found.begin(), found.end());
     if (lasting) {
@@ -112,7 +127,7 @@ Result<std::vector<std::string>> Admin::Check(std::string_view table) const {
 
 Status Admin::AwaitServing(const std::vector<std::string>& addresses) const {
   for (Retry retry(timeout_);;) {
-    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, "", false, retry));
+    ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, "", Depth::kReports, retry));
     Status status = inspection.from_master ? Status() : Busy("no master is active");
     for (const std::string& address : addresses) {
       if (status.ok()) status = CheckServing(inspection, address);

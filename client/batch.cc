@@ -7,6 +7,7 @@
 #include "client/row_decoder.h"
 #include "common/errors.h"
 #include "common/rpc/convert.h"
+#include "regiondb/bytes.h"
 #include "wire/RegionService.h"
 
 namespace regiondb {
@@ -24,12 +25,11 @@ struct ServerCall {
     std::vector<size_t> positions;
   };
 
+  Peer server;
   std::vector<Part> parts;  // One per region call.
   wire::BatchRequest request;
   wire::BatchReply reply;
   CallResult result;
-
-  const Peer& server() const { return parts.front().route->server; }
 };
 
 class BatchRun {
@@ -120,10 +120,11 @@ class BatchRun {
     return calls;
   }
 
-  static ServerCall& AddPart(std::vector<ServerCall>& calls,
-                             const std::shared_ptr<const Route>& route) {
-    const auto found = std::ranges::find(calls, route->server, &ServerCall::server);
-    ServerCall& call = found != calls.end() ? *found : calls.emplace_back();
+  ServerCall& AddPart(std::vector<ServerCall>& calls,
+                      const std::shared_ptr<const Route>& route) const {
+    const Peer& server = router_.Choose(*route, batch_.allow_stale);
+    const auto found = std::ranges::find(calls, server, &ServerCall::server);
+    ServerCall& call = found != calls.end() ? *found : calls.emplace_back(ServerCall{server});
     call.parts.push_back({route});
     wire::RegionCall& region = call.request.calls.emplace_back();
     region.table = ToWire(route->table);
@@ -143,9 +144,12 @@ class BatchRun {
     request.write_id.session = session_.id;
     request.write_id.call = static_cast<int64_t>(session_.calls);
     request.write_id.first_sent_ms = first_sent_ms_;
+    request.allow_stale = batch_.allow_stale;
+    const Patience patience(retry_.AttemptTimeout(), [this, &call] {
+      return router_.IsWorthWaitingFor(call.server, *call.parts.front().route, batch_.allow_stale);
+    });
     call.result = router_.cluster().pool().Call<wire::RegionServiceClient>(
-        call.server(), retry_.AttemptTimeout(),
-        [&](auto& stub) { stub.Batch(call.reply, request); });
+        call.server, patience, [&](auto& stub) { stub.Batch(call.reply, request); });
     if (call.result.status.ok() && call.reply.replies.size() != call.parts.size()) {
       call.result.status = MalformedReply();
     }
@@ -171,26 +175,33 @@ class BatchRun {
         if (outcomes.done()) {
           pending_.push_back(position);  // The server stopped before it.
         } else {
-          statuses_[position] = Finish(position, outcomes);
+          statuses_[position] = Finish(position, outcomes, reply.stale);
         }
       }
     }
   }
 
-  Status Finish(size_t position, Decoder& outcomes) const {
+  Status Finish(size_t position, Decoder& outcomes, bool stale) const {
     const Outcome outcome = TakeOutcome(outcomes);
     if (!outcomes.ok()) return MalformedReply();
     if (outcome.kind == OutcomeKind::kRefused) return InvalidArgument("{}", outcome.bytes);
-    return batch_.on_outcome ? batch_.on_outcome(position, outcome) : Status();
+    if (outcome.kind == OutcomeKind::kConditionFailed) {
+      return ConditionFailed("the condition on row {} does not hold",
+                             Quote(batch_.operations[position].row));
+    }
+    return batch_.on_outcome ? batch_.on_outcome(position, outcome, stale) : Status();
   }
 
   void Fail(std::span<const size_t> positions, const Status& status, bool may_have_run) {
     failed_ = true;
     for (const size_t position : positions) {
       if (may_have_run && batch_.writes) uncertain_[position] = true;
-      statuses_[position] =
-          IsPassing(status) ? status : retry_.GiveUp(status, uncertain_[position]);
-      if (IsPassing(status)) pending_.push_back(position);
+      if (IsPassing(status)) {
+        retry_.NoteReason(statuses_[position], status);
+        pending_.push_back(position);
+      } else {
+        statuses_[position] = retry_.GiveUp(status, uncertain_[position]);
+      }
     }
   }
 

@@ -15,9 +15,10 @@ namespace regiondb {
 struct Batch {
   std::span<const Operation> operations;
   bool writes = false;
-  std::string_view selection;  // For gets.
-  // Given each outcome but a refusal, on the caller's thread.
-  std::function<Status(size_t position, const Outcome& outcome)> on_outcome;
+  std::string_view selection;  // These two are for gets.
+  bool allow_stale = false;
+  // Given each outcome but a refusal or a failed condition, on the caller's thread.
+  std::function<Status(size_t position, const Outcome& outcome, bool stale)> on_outcome;
 };
 
 // Sends one request to each server concerned, regroups what was misrouted, and retries until the

@@ -83,6 +83,7 @@ Result<MapAnswer> Cluster::ReadMap(const MapQuery& query, Ask order, Deadline de
   int servers_answered = 0;
   for (const Candidate& candidate : Candidates(order)) {
     if (Clock::now() >= deadline) break;
+    if (candidate.peer.address == query.not_from) continue;
     if (candidate.is_server && servers_answered == kServersAskedForMissingTable) continue;
     Result<MapAnswer> answer = ReadMapFrom(candidate.peer, query, deadline);
     if (answer.ok() && (answer->from_master || !LacksTable(query, *answer))) return answer;

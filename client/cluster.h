@@ -20,6 +20,7 @@ struct MapQuery {
   std::string table;
   KeyPosition from;
   int32_t max_regions = 0;
+  std::string not_from{};  // An address not to ask.
 };
 
 struct MapAnswer {

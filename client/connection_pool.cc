@@ -11,7 +11,8 @@ constexpr Millis kSuspicion{10'000};
 
 }  // namespace
 
-Result<std::unique_ptr<Connection>> ConnectionPool::Take(const Peer& peer, Millis timeout) {
+Result<std::unique_ptr<Connection>> ConnectionPool::Take(const Peer& peer,
+                                                         const Patience& patience) {
   std::unique_lock lock(mutex_);
   for (std::vector<Idle>& idle = idle_[peer]; !idle.empty();) {
     Idle last = std::move(idle.back());
@@ -23,7 +24,7 @@ Result<std::unique_ptr<Connection>> ConnectionPool::Take(const Peer& peer, Milli
   }
   const std::string cluster_id = greeting_->cluster_id;
   lock.unlock();
-  ASSIGN_OR_RETURN(auto connection, Connection::Open(peer, cluster_id, timeout));
+  ASSIGN_OR_RETURN(auto connection, Connection::Open(peer, cluster_id, patience));
   lock.lock();
   greeting_ = std::make_shared<const Greeting>(connection->greeting());
   failed_at_.erase(peer.address);

@@ -20,13 +20,13 @@ struct CallResult {
 class ConnectionPool {
  public:
   template <typename Stub, typename Function>
-  CallResult Call(const Peer& peer, Millis timeout, Function&& call) {
-    Result<std::unique_ptr<Connection>> connection = Take(peer, timeout);
+  CallResult Call(const Peer& peer, const Patience& patience, Function&& call) {
+    Result<std::unique_ptr<Connection>> connection = Take(peer, patience);
     if (!connection.ok()) {
       NoteFailure(peer);
       return {connection.status()};
     }
-    Status status = (*connection)->Call<Stub>(timeout, call);
+    Status status = (*connection)->Call<Stub>(patience, call);
     if (status.ok()) {
       GiveBack(peer, std::move(*connection));
     } else {
@@ -47,7 +47,7 @@ class ConnectionPool {
     Clock::time_point since;
   };
 
-  Result<std::unique_ptr<Connection>> Take(const Peer& peer, Millis timeout);
+  Result<std::unique_ptr<Connection>> Take(const Peer& peer, const Patience& patience);
   void GiveBack(const Peer& peer, std::unique_ptr<Connection> connection);
   void NoteFailure(const Peer& peer);
 

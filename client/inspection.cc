@@ -1,5 +1,7 @@
 #include "client/inspection.h"
 
+#include <future>
+
 #include "client/cluster.h"
 #include "common/errors.h"
 #include "common/rpc/convert.h"
@@ -7,6 +9,10 @@
 
 namespace regiondb {
 namespace {
+
+constexpr size_t kServersAtOnce = 32;
+constexpr Millis kBriefTimeout{2000};
+constexpr Millis kDownServerTimeout{300};
 
 ServerInspection InspectServer(Cluster& cluster, const ServerRecord& server,
                                const wire::InspectRequest& request, Millis timeout) {
@@ -23,8 +29,7 @@ ServerInspection InspectServer(Cluster& cluster, const ServerRecord& server,
 
 }  // namespace
 
-Result<Inspection> Inspect(Cluster& cluster, const std::string& table, bool find_middles,
-                           Retry& retry) {
+Result<Inspection> Inspect(Cluster& cluster, const std::string& table, Depth depth, Retry& retry) {
   ASSIGN_OR_RETURN(
       MapAnswer answer,
       cluster.ReadFreshMap({.table = table, .max_regions = MapQuery::kAllRegions}, retry));
@@ -32,18 +37,27 @@ Result<Inspection> Inspect(Cluster& cluster, const std::string& table, bool find
   Inspection inspection{std::move(answer.excerpt), answer.from_master};
   wire::InspectRequest request;
   request.table = table.empty() ? 0 : ToWire(inspection.map.tables.front().id);
-  request.split_rows = find_middles;
-  for (const ServerRecord& server : members.servers) {
-    constexpr Millis kDownServerTimeout{500};
-    const Millis timeout = find_middles ? Remaining(retry.deadline()) : retry.AttemptTimeout();
-    inspection.servers[server.id] = InspectServer(
-        cluster, server, request, server.live ? timeout : std::min(timeout, kDownServerTimeout));
+  request.split_rows = depth == Depth::kMiddles;
+  request.brief = depth == Depth::kReports;
+  const Millis usual = request.split_rows ? Remaining(retry.deadline())
+                       : request.brief    ? std::min(retry.AttemptTimeout(), kBriefTimeout)
+                                          : retry.AttemptTimeout();
+  for (size_t first = 0; first < members.servers.size(); first += kServersAtOnce) {
+    std::map<ServerId, std::future<ServerInspection>> asked;
+    for (size_t i = first; i < std::min(first + kServersAtOnce, members.servers.size()); ++i) {
+      const ServerRecord& server = members.servers[i];
+      const Millis timeout = server.live ? usual : std::min(usual, kDownServerTimeout);
+      asked[server.id] = std::async(std::launch::async, [&, timeout] {
+        return InspectServer(cluster, server, request, timeout);
+      });
+    }
+    for (auto& [id, reply] : asked) inspection.servers[id] = reply.get();
   }
   return inspection;
 }
 
-const ReplicaDetail* Inspection::DetailOf(const RegionRecord& region) const {
-  const auto server = servers.find(region.primary);
+const ReplicaDetail* Inspection::DetailOf(const RegionRecord& region, ServerId id) const {
+  const auto server = servers.find(id);
   if (server == servers.end()) return nullptr;
   const auto found = server->second.replicas.find(region.id);
   return found == server->second.replicas.end() ? nullptr : &found->second;
@@ -56,6 +70,8 @@ RegionInfo Inspection::Describe(const RegionRecord& region) const {
                   .primary = region.primary.value(),
                   .pinned = region.pinned};
   for (const ServerId server : region.in_sync) info.replicas.push_back(server.value());
+  for (const ServerId server : region.joining) info.joining.push_back(server.value());
+  std::ranges::sort(info.replicas);
   const ReplicaDetail* detail = DetailOf(region);
   if (detail == nullptr) {
     const auto server = servers.find(region.primary);
@@ -73,7 +89,7 @@ RegionInfo Inspection::Describe(const RegionRecord& region) const {
                                                                        : "opening";
   info.bytes = detail->bytes;
   info.untrimmed = detail->untrimmed;
-  info.explanation = detail->verdict;
+  info.explanation = report.phase == ReplicaPhase::kFailed ? report.failure : detail->verdict;
   return info;
 }
 

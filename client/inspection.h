@@ -25,16 +25,21 @@ struct Inspection {
   bool from_master = false;
   std::map<ServerId, ServerInspection> servers;
 
-  // The region as its primary holds it, or null.
-  const ReplicaDetail* DetailOf(const RegionRecord& region) const;
+  // The region as the server holds it, or null.
+  const ReplicaDetail* DetailOf(const RegionRecord& region, ServerId server) const;
+  const ReplicaDetail* DetailOf(const RegionRecord& region) const {
+    return DetailOf(region, region.primary);
+  }
   RegionInfo Describe(const RegionRecord& region) const;
 };
 
-// An empty `table` means all. With `find_middles`, servers read the regions to find split rows.
-Result<Inspection> Inspect(Cluster& cluster, const std::string& table, bool find_middles,
-                           Retry& retry);
+// An empty `table` means all.
+Result<Inspection> Inspect(Cluster& cluster, const std::string& table, Depth depth, Retry& retry);
 
 // One line per thing that is wrong. Work under way shows up too, but only in passing.
 std::vector<std::string> FindProblems(const Inspection& inspection);
+
+// Fills in the lists of regions and the warnings.
+void AddWarnings(const Inspection& inspection, ClusterInfo& info);
 
 }  // namespace regiondb

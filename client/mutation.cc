@@ -1,6 +1,7 @@
 #include "regiondb/mutation.h"
 
 #include "common/operations.h"
+#include "regiondb/bytes.h"
 
 namespace regiondb {
 
@@ -26,6 +27,31 @@ Mutation& Mutation::DeleteColumn(std::string_view column, Timestamp up_to) {
 
 Mutation& Mutation::DeleteVersion(std::string_view column, Timestamp timestamp) {
   PutStep(steps_, {StepKind::kDeleteVersion, column, timestamp});
+  return *this;
+}
+
+Mutation& Mutation::Increment(std::string_view column, int64_t amount) {
+  PutStep(steps_, {StepKind::kIncrement, column, {}, EncodeInt64(amount)});
+  return *this;
+}
+
+Mutation& Mutation::Append(std::string_view column, std::string_view suffix) {
+  PutStep(steps_, {StepKind::kAppend, column, {}, suffix});
+  return *this;
+}
+
+Mutation& Mutation::IfAbsent(std::string_view column) {
+  PutStep(steps_, {StepKind::kIfAbsent, column});
+  return *this;
+}
+
+Mutation& Mutation::IfPresent(std::string_view column) {
+  PutStep(steps_, {StepKind::kIfPresent, column});
+  return *this;
+}
+
+Mutation& Mutation::IfEqual(std::string_view column, std::string_view value) {
+  PutStep(steps_, {StepKind::kIfEqual, column, {}, value});
   return *this;
 }
 

@@ -30,19 +30,21 @@ Pager::Pager(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOpti
   request_.max_bytes = page_size_;
   request_.count_only = mode == Mode::kCount;
   request_.pieces = options.pieces;
+  request_.allow_stale = options.read.allow_stale;
   done_ = rows.empty() || request_.max_rows == 0;
 }
 
 Result<wire::ScanReply> Pager::Fetch() {
+  Status reason;
   for (Retry retry(timeout_);; ++router_->cluster().counters().retries) {
     Result<wire::ScanReply> reply = Attempt(retry);
     if (reply.ok()) {
       RETURN_IF_ERROR(Advance(*reply));
       return reply;
     }
-    if (!IsPassing(reply.status()) || cancelled_ || !retry.Pause()) {
-      return retry.GiveUp(reply.status(), false);
-    }
+    if (!IsPassing(reply.status())) return reply;
+    retry.NoteReason(reason, reply.status());
+    if (cancelled_ || !retry.Pause()) return retry.GiveUp(reason, false);
   }
 }
 
@@ -53,15 +55,23 @@ Result<wire::ScanReply> Pager::Attempt(const Retry& retry) {
   request_.table = ToWire(route->table);
   request_.region = ToWire(route->region);
   request_.wait_ms = retry.ServerWaitMs();
+  const bool allow_stale = request_.allow_stale;
+  // The replicas may differ, so a wide row stays with the one that began it, while that works.
+  if (cursor.token.empty() || !route->Names(server_))
+    server_ = router_->Choose(*route, allow_stale);
+  const Peer server = allow_stale ? server_ : route->server;
+  const Patience patience(retry.AttemptTimeout(), [&] {
+    return !cancelled_ && router_->IsWorthWaitingFor(server, *route, allow_stale);
+  });
   wire::ScanReply reply;
-  Status status =
-      router_->cluster()
-          .pool()
-          .Call<wire::RegionServiceClient>(route->server, retry.AttemptTimeout(),
-                                           [&](auto& stub) { stub.Scan(reply, request_); })
-          .status;
+  Status status = router_->cluster()
+                      .pool()
+                      .Call<wire::RegionServiceClient>(
+                          server, patience, [&](auto& stub) { stub.Scan(reply, request_); })
+                      .status;
   if (status.ok()) status = FromWire(reply.status);
   if (status.ok()) return reply;
+  server_ = {};
   router_->OnFailure(*route, status, reply.routes);
   return status;
 }

@@ -35,6 +35,7 @@ class Pager {
   const Millis timeout_;
   const int64_t page_size_;
   wire::ScanRequest request_;
+  Peer server_;  // Of the last page.
   bool done_ = false;
   int64_t half_sent_bytes_ = 0;
   int restarts_ = 0;  // Of the row that is half sent.

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "client/inspection.h"
+#include "common/text.h"
 #include "regiondb/bytes.h"
 
 namespace regiondb {
@@ -27,13 +28,50 @@ void CheckTiling(const Schema& schema, const std::vector<const RegionRecord*>& r
   }
 }
 
-// What is wrong with the region, or "".
-std::string Fault(const Inspection& inspection, const Schema& schema, const RegionRecord& region) {
+// Why the region serves nothing or takes no writes, or "".
+std::string Outage(const Inspection& inspection, const RegionRecord& region) {
   const RegionInfo info = inspection.Describe(region);
-  if (info.state == "failed" || info.state == "unreachable") {
-    return "is unavailable: " + info.explanation;
+  if (info.state == "failed" || info.state == "unreachable") return info.explanation;
+  if (std::ssize(region.in_sync) < region.min_in_sync) {
+    return fmt::format("too few replicas to write: {} is in sync, and it needs {}",
+                       region.in_sync.size(), region.min_in_sync);
   }
+  for (const ServerId id : region.in_sync) {
+    const auto server = inspection.servers.find(id);
+    if (server == inspection.servers.end() || !server->second.reached.ok()) {
+      return fmt::format("it waits for server {}, which does not answer", id);
+    }
+  }
+  return "";
+}
+
+// A server whose disk was wiped is still listed, at its successor's address.
+size_t CountServers(const Members& members) {
+  std::set<std::string> addresses;
+  for (const ServerRecord& server : members.servers) addresses.insert(server.address);
+  addresses.erase("");
+  return addresses.size();
+}
+
+// What is wrong with the region, or "".
+std::string Fault(const Inspection& inspection, const Schema& schema, const RegionRecord& region,
+                  size_t servers) {
+  if (const std::string outage = Outage(inspection, region); !outage.empty()) {
+    return "is unavailable: " + outage;
+  }
+  const RegionInfo info = inspection.Describe(region);
   if (info.state != "serving") return fmt::format("is still {}", info.state);
+  for (const ServerId server : region.in_sync) {
+    const ReplicaDetail* held = inspection.DetailOf(region, server);
+    if (held == nullptr) return fmt::format("is missing from server {}", server);
+    if (held->report.failure.empty()) continue;
+    return fmt::format("is damaged on server {}: {}", server, held->report.failure);
+  }
+  // A cluster that has never had enough servers is as its operator made it. `status` warns of it.
+  if (region.in_sync.size() < std::min<size_t>(schema.replicas, servers)) {
+    return fmt::format("is under-replicated: {} of {} replicas in sync", region.in_sync.size(),
+                       schema.replicas);
+  }
   const ReplicaDetail& detail = *inspection.DetailOf(region);
   if (detail.range != region.range || detail.table != region.table) {
     return fmt::format("is held as {} of table id {}", detail.range.ToString(), detail.table);
@@ -48,6 +86,7 @@ void CheckServers(const Inspection& inspection, Problems& problems) {
   std::set<std::pair<ServerId, RegionId>> expected;
   for (const RegionRecord& region : inspection.map.regions) {
     for (const ServerId server : region.in_sync) expected.emplace(server, region.id);
+    for (const ServerId server : region.joining) expected.emplace(server, region.id);
   }
   for (const auto& [id, server] : inspection.servers) {
     if (!server.writable.ok()) {
@@ -63,18 +102,64 @@ void CheckServers(const Inspection& inspection, Problems& problems) {
   }
 }
 
+std::map<TableId, std::vector<const RegionRecord*>> RegionsByTable(const Inspection& inspection) {
+  std::map<TableId, std::vector<const RegionRecord*>> by_table;
+  for (const RegionRecord& region : inspection.map.regions)
+    by_table[region.table].push_back(&region);
+  return by_table;
+}
+
+// "region 1 is", "regions 1, 2 and 40 more are".
+std::string Subject(const std::vector<RegionId>& regions) {
+  constexpr size_t kNamed = 10;
+  std::vector<std::string> ids;
+  for (size_t i = 0; i < std::min(regions.size(), kNamed); ++i) {
+    ids.push_back(std::to_string(regions[i].value()));
+  }
+  if (regions.size() == 1) return fmt::format("region {} is", ids.front());
+  const std::string more =
+      regions.size() > kNamed ? fmt::format(" and {} more", regions.size() - kNamed) : "";
+  return fmt::format("regions {}{} are", Join(ids, ", "), more);
+}
+
 }  // namespace
+
+void AddWarnings(const Inspection& inspection, ClusterInfo& info) {
+  auto by_table = RegionsByTable(inspection);
+  const size_t servers = CountServers(*inspection.map.members);
+  for (const TableRecord& table : inspection.map.tables) {
+    const Schema& schema = table.schema;
+    std::map<std::string, std::vector<RegionId>> by_warning;
+    for (const RegionRecord* region : by_table[table.id]) {
+      if (const std::string outage = Outage(inspection, *region); !outage.empty()) {
+        info.unavailable.push_back({schema.name, region->id.value()});
+        by_warning["unavailable: " + outage].push_back(region->id);
+      }
+      if (std::ssize(region->in_sync) >= schema.replicas) continue;
+      info.under_replicated.push_back({schema.name, region->id.value()});
+      const std::string why = servers < static_cast<size_t>(schema.replicas)
+                                  ? ", as the cluster has only " + Plural(servers, "server")
+                                  : "";
+      by_warning[fmt::format("under-replicated: {} of {} replicas in sync{}",
+                             region->in_sync.size(), schema.replicas, why)]
+          .push_back(region->id);
+    }
+    for (const auto& [warning, regions] : by_warning) {
+      info.warnings.push_back(
+          fmt::format("table '{}': {} {}", schema.name, Subject(regions), warning));
+    }
+  }
+}
 
 Problems FindProblems(const Inspection& inspection) {
   Problems problems;
   if (!inspection.from_master) problems.emplace_back("no master is active");
-  std::map<TableId, std::vector<const RegionRecord*>> by_table;
-  for (const RegionRecord& region : inspection.map.regions)
-    by_table[region.table].push_back(&region);
+  auto by_table = RegionsByTable(inspection);
+  const size_t servers = CountServers(*inspection.map.members);
   for (const TableRecord& table : inspection.map.tables) {
     CheckTiling(table.schema, by_table[table.id], problems);
     for (const RegionRecord* region : by_table[table.id]) {
-      const std::string fault = Fault(inspection, table.schema, *region);
+      const std::string fault = Fault(inspection, table.schema, *region, servers);
       if (fault.empty()) continue;
       problems.push_back(fmt::format("region {} {} of table '{}' {}", region->id,
                                      region->range.ToString(), table.schema.name, fault));

@@ -32,6 +32,10 @@ bool Retry::Pause() {
   return Remaining(deadline_) > std::min(kMinAttempt, timeout_ / 10);
 }
 
+void Retry::NoteReason(Status& reason, const Status& latest) const {
+  if (reason.ok() || Remaining(deadline_) > kMinAttempt) reason = latest;
+}
+
 Status Retry::GiveUp(const Status& last, bool uncertain) const {
   if (last.code() == StatusCode::kOutcomeUnknown) return last;
   const std::string cause = IsPassing(last) ? fmt::format("gave up after {}: {}",

@@ -23,6 +23,10 @@ class Retry {
   // Sleeps before the next attempt, for longer each time. False once the time is up.
   bool Pause();
 
+  // Keeps the latest reason for failing, unless it came so near the deadline that it may only say
+  // that time ran out.
+  void NoteReason(Status& reason, const Status& latest) const;
+
   // The error to give up with. `uncertain`: some attempt may have taken effect.
   Status GiveUp(const Status& last, bool uncertain) const;
 

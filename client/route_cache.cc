@@ -1,8 +1,13 @@
 #include "client/route_cache.h"
 
+#include <algorithm>
 #include <mutex>
 
 namespace regiondb {
+
+bool Route::Names(const Peer& peer) const {
+  return peer == server || std::ranges::count(backups, peer) > 0;
+}
 
 std::shared_ptr<const Route> RouteCache::Find(KeyPosition position) const {
   const std::shared_lock lock(mutex_);
@@ -14,9 +19,15 @@ void RouteCache::Learn(const MapChange& excerpt) {
   if (!excerpt.members) return;
   const std::lock_guard lock(mutex_);
   for (const RegionRecord& region : excerpt.regions) {
-    if (const ServerRecord* server = excerpt.members->FindServer(region.primary)) {
-      Add({region.table, region.id, region.epoch, region.range, {server->address, server->uuid}});
+    const ServerRecord* primary = excerpt.members->FindServer(region.primary);
+    if (primary == nullptr) continue;
+    Route route{
+        region.table, region.id, region.epoch, region.range, {primary->address, primary->uuid}};
+    for (const ServerId id : region.in_sync) {
+      const ServerRecord* backup = id == region.primary ? nullptr : excerpt.members->FindServer(id);
+      if (backup != nullptr) route.backups.push_back({backup->address, backup->uuid});
     }
+    Add(std::move(route));
   }
 }
 

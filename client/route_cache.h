@@ -4,6 +4,7 @@
 #include <memory>
 #include <shared_mutex>
 #include <string>
+#include <vector>
 
 #include "common/cluster_map.h"
 #include "common/rpc/connection.h"
@@ -15,7 +16,10 @@ struct Route {
   RegionId region;
   Epoch epoch;
   KeyRange range;
-  Peer server;
+  Peer server;  // The primary.
+  std::vector<Peer> backups;
+
+  bool Names(const Peer& peer) const;
 };
 
 // The routes known for one table name. They never overlap, but may have gaps and be stale.

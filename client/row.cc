@@ -21,10 +21,12 @@ std::optional<std::string_view> Row::Value(std::string_view column) const {
   return found->value;
 }
 
-Result<Row> RowDecoder::Decode(std::string_view key, std::string packed_cells, bool continues) {
+Result<Row> RowDecoder::Decode(std::string_view key, std::string packed_cells, bool continues,
+                               bool stale) {
   Row row;
   row.key_ = key;
   row.continues_ = continues;
+  row.stale_ = stale;
   if (packed_cells.empty()) return row;
   constexpr size_t kUsualCells = 16;
   row.cells_.reserve(std::min(kUsualCells, packed_cells.size() / 16 + 1));

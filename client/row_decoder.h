@@ -9,7 +9,8 @@
 namespace regiondb {
 
 struct RowDecoder {
-  static Result<Row> Decode(std::string_view key, std::string packed_cells, bool continues = false);
+  static Result<Row> Decode(std::string_view key, std::string packed_cells, bool continues = false,
+                            bool stale = false);
 };
 
 Status MalformedReply();

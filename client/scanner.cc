@@ -13,6 +13,8 @@ Result<bool> Scanner::Impl::TurnPage() {
     next_page_ = std::async(std::launch::async, [this] { return pager_.Fetch(); });
   }
   if (reply.row_changed) collector_.reset();
+  // A wide row may have begun on the page before.
+  stale_ = reply.stale || (stale_ && collector_);
   page_ = std::move(reply.rows);
   unread_ = Decoder(page_);
   return true;
@@ -47,7 +49,7 @@ Result<std::optional<Row>> Scanner::Impl::Next() {
     ASSIGN_OR_RETURN(Row row, RowDecoder::Decode(piece.key,
                                                  collecting ? std::exchange(collected_, {})
                                                             : std::string(piece.cells),
-                                                 piece.continues));
+                                                 piece.continues, stale_));
     return std::optional(std::move(row));
   }
 }

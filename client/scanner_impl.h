@@ -27,6 +27,7 @@ class Scanner::Impl {
   Pager pager_;
   const bool pieces_;
   std::string page_;
+  bool stale_ = false;
   Decoder unread_{""};
 
   // A wide row that is being put together.

@@ -4,6 +4,7 @@
 #include "client/row_decoder.h"
 #include "client/scanner_impl.h"
 #include "common/errors.h"
+#include "regiondb/bytes.h"
 
 namespace regiondb {
 
@@ -15,7 +16,7 @@ Result<std::vector<Row>> Table::GetRows(std::span<const std::string_view> rows,
   gets.reserve(rows.size());
   for (const std::string_view row : rows) gets.push_back({gets.size(), row});
   std::vector<Row> found(rows.size());
-  const auto on_outcome = [&](size_t position, const Outcome& outcome) -> Status {
+  const auto on_outcome = [&](size_t position, const Outcome& outcome, bool stale) -> Status {
     const std::string_view key = rows[position];
     if (outcome.kind == OutcomeKind::kTooWide) {
       const KeyRange only = KeyRange::Only(key);
@@ -26,13 +27,17 @@ Result<std::vector<Row>> Table::GetRows(std::span<const std::string_view> rows,
         return {};
       }
     }
-    ASSIGN_OR_RETURN(found[position], RowDecoder::Decode(key, std::string(outcome.bytes)));
+    ASSIGN_OR_RETURN(found[position], RowDecoder::Decode(key, std::string(outcome.bytes),
+                                                         /*continues=*/false, stale));
     return {};
   };
   const std::string selection = EncodeReadOptions(options);
-  for (const Status& status :
-       RunBatch(*router_, {.operations = gets, .selection = selection, .on_outcome = on_outcome},
-                timeout_)) {
+  for (const Status& status : RunBatch(*router_,
+                                       {.operations = gets,
+                                       .selection = selection,
+                                       .allow_stale = options.allow_stale,
+                                       .on_outcome = on_outcome},
+                                       timeout_)) {
     RETURN_IF_ERROR(status);
   }
   return found;
@@ -55,6 +60,34 @@ Status Table::Put(std::string_view row, std::string_view column, std::string_vie
 Status Table::Delete(std::string_view row) const { return Apply(Mutation(row).DeleteRow()); }
 
 Status Table::Apply(const Mutation& mutation) const { return ApplyBatch({&mutation, 1}).front(); }
+
+Result<std::vector<std::string>> Table::Mutate(const Mutation& mutation) const {
+  std::vector<std::string> values;
+  const auto on_outcome = [&](size_t /*position*/, const Outcome& outcome, bool /*stale*/) {
+    if (outcome.kind == OutcomeKind::kDoneWithoutValues) {
+      return OutcomeUnknown(
+          "the change was made, but the values that it made were lost on the way");
+    }
+    Decoder in(outcome.bytes);
+    while (!in.done()) values.emplace_back(in.Bytes());
+    return in.ok() ? Status() : MalformedReply();
+  };
+  const Operation operation{0, mutation.row_, mutation.steps_};
+  const Batch batch{.operations = {&operation, 1}, .writes = true, .on_outcome = on_outcome};
+  RETURN_IF_ERROR(RunBatch(*router_, batch, timeout_).front());
+  return values;
+}
+
+Result<int64_t> Table::Increment(std::string_view row, std::string_view column,
+                                 int64_t amount) const {
+  ASSIGN_OR_RETURN(const auto values, Mutate(Mutation(row).Increment(column, amount)));
+  if (values.size() != 1) return MalformedReply();
+  return DecodeInt64(values.front());
+}
+
+Status Table::Append(std::string_view row, std::string_view column, std::string_view suffix) const {
+  return Apply(Mutation(row).Append(column, suffix));
+}
 
 std::vector<Status> Table::ApplyBatch(std::span<const Mutation> mutations) const {
   std::vector<Operation> operations;

@@ -1,5 +1,7 @@
 #include "client/table_router.h"
 
+#include <algorithm>
+
 #include "common/errors.h"
 #include "common/rpc/convert.h"
 #include "common/schema_rules.h"
@@ -28,6 +30,37 @@ Result<std::shared_ptr<const Route>> TableRouter::Lookup(KeyPosition position, D
   cache_.Learn(answer.excerpt);
   if (auto route = cache_.Find(position)) return route;
   return Unavailable("no server knows yet where {} is", Quote(position.key));
+}
+
+const Peer& TableRouter::Choose(const Route& route, bool allow_stale) {
+  if (!allow_stale || route.backups.empty()) return route.server;
+  const std::set<std::string> failed = cluster_->pool().FailedLately();
+  const size_t count = route.backups.size() + 1;
+  const uint64_t turn = turn_.fetch_add(1, std::memory_order_relaxed);
+  const auto at = [&](size_t i) -> const Peer& {
+    return i < route.backups.size() ? route.backups[i] : route.server;
+  };
+  for (size_t i = 0; i < count; ++i) {
+    if (const Peer& peer = at((turn + i) % count); !failed.contains(peer.address)) return peer;
+  }
+  return at(turn % count);
+}
+
+bool TableRouter::IsWorthWaitingFor(const Peer& server, const Route& route, bool allow_stale) {
+  if (allow_stale) {
+    std::set<std::string> spent = cluster_->pool().FailedLately();
+    spent.insert(server.address);
+    const auto is_spent = [&](const Peer& peer) { return spent.contains(peer.address); };
+    if (!is_spent(route.server) || !std::ranges::all_of(route.backups, is_spent)) return false;
+  }
+  const KeyPosition position{route.range.start};
+  const Result<MapAnswer> answer =
+      cluster_->ReadMap({name_, position, kRoutesPerLookup, server.address},
+                        Cluster::Ask::kServersFirst, After(Patience::kCheckInterval));
+  if (answer.ok()) cache_.Learn(answer->excerpt);
+  const std::shared_ptr<const Route> now = cache_.Find(position);
+  return now == nullptr || now->epoch <= route.epoch ||
+         (allow_stale ? now->Names(server) : now->server == server);
 }
 
 void TableRouter::OnFailure(const Route& route, const Status& status,

@@ -27,6 +27,12 @@ class TableRouter {
   // One round of asking, which also caches the routes that follow.
   Result<std::shared_ptr<const Route>> Lookup(KeyPosition position, Deadline deadline);
 
+  // The primary, or with `allow_stale`, each replica in turn that has not failed lately.
+  const Peer& Choose(const Route& route, bool allow_stale);
+
+  // For a request that `server` is slow to answer: false if it would be better sent elsewhere.
+  bool IsWorthWaitingFor(const Peer& server, const Route& route, bool allow_stale);
+
   // Takes note of why a request failed. `newer` holds the routes that came with the refusal.
   void OnFailure(const Route& route, const Status& status, const wire::MapChange& newer);
 
@@ -34,6 +40,7 @@ class TableRouter {
   const std::shared_ptr<Cluster> cluster_;
   const std::string name_;
   RouteCache cache_;
+  std::atomic<uint64_t> turn_ = RandomId();
 };
 
 }  // namespace regiondb

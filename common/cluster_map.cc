@@ -21,7 +21,7 @@ void EraseIfPointsTo(Map& index, const std::string& key, Value value) {
 }  // namespace
 
 bool RegionRecord::Names(ServerId server) const {
-  return std::ranges::count(in_sync, server) + std::ranges::count(leaving, server) > 0;
+  return Has(in_sync, server) || Has(joining, server) || Has(leaving, server);
 }
 
 const ServerRecord* Members::FindServer(ServerId id) const {
@@ -32,6 +32,16 @@ const ServerRecord* Members::FindServer(ServerId id) const {
 bool Members::IsLive(ServerId id) const {
   const ServerRecord* server = FindServer(id);
   return server != nullptr && server->live;
+}
+
+bool Members::IsUsable(ServerId id) const {
+  const ServerRecord* server = FindServer(id);
+  return server != nullptr && server->usable();
+}
+
+std::string_view Members::TroubleOf(ServerId id) const {
+  const ServerRecord* server = FindServer(id);
+  return server != nullptr ? std::string_view(server->trouble) : std::string_view();
 }
 
 bool KeyPosition::IsIn(const KeyRange& range) const {

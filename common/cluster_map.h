@@ -37,6 +37,7 @@ struct SplitIntent {
 };
 
 // A record is also the order to its servers: lead at this epoch, split like this, or delete.
+// The epoch rises whenever the primary changes or a server enters one of the three lists.
 struct RegionRecord {
   RegionId id;
   TableId table;
@@ -47,18 +48,32 @@ struct RegionRecord {
   std::vector<ServerId> leaving;  // Ordered to delete their replica, and yet to confirm it.
   bool pinned = false;            // A user chose the boundary at `range.start`.
   std::optional<SplitIntent> split;
+  std::vector<ServerId> joining;  // To catch up and be added. They may lack acknowledged writes.
+  int32_t min_in_sync = 1;        // With fewer, writes are refused.
+  // An operator has accepted whatever the primary holds. Until it serves, it feeds no other
+  // replica.
+  bool forced = false;
 
-  // A retired region serves nothing. It stays in the map until its replicas are deleted.
+  // A retired region stays in the map until its replicas are deleted. It keeps `in_sync` until one
+  // of those servers has confirmed, since until then they may be serving it unawares.
   bool retired() const { return !primary; }
   bool Names(ServerId server) const;
 };
+
+// A server's troubles.
+inline constexpr std::string_view kStopping = "it is stopping";
+inline constexpr std::string_view kDiskHangs = "its disk does not finish a sync";
+inline constexpr std::string_view kLogFailed = "its write-ahead log has failed";
 
 struct ServerRecord {
   ServerId id;
   std::string uuid;
   std::string address;
   bool live = false;
+  std::string rack;
+  std::string trouble;  // Why it should hold no replica in sync for now, though it is live.
 
+  bool usable() const { return live && trouble.empty(); }
   bool operator==(const ServerRecord&) const = default;
 };
 
@@ -76,6 +91,8 @@ struct Members {
 
   const ServerRecord* FindServer(ServerId id) const;
   bool IsLive(ServerId id) const;
+  bool IsUsable(ServerId id) const;
+  std::string_view TroubleOf(ServerId id) const;
 
   bool operator==(const Members&) const = default;
 };

@@ -1,8 +1,21 @@
 #include "common/ids.h"
 
+#include <algorithm>
 #include <random>
 
 namespace regiondb {
+
+bool Has(const std::vector<ServerId>& servers, ServerId server) {
+  return std::ranges::find(servers, server) != servers.end();
+}
+
+std::string NameServers(const std::vector<ServerId>& servers) {
+  std::string text = servers.size() == 1 ? "server" : "servers";
+  for (size_t i = 0; i < servers.size(); ++i) {
+    text += fmt::format("{} {}", i == 0 ? "" : i + 1 < servers.size() ? "," : " and", servers[i]);
+  }
+  return text;
+}
 
 uint64_t RandomId() {
   thread_local std::random_device entropy;

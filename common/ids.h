@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace regiondb {
 
@@ -17,6 +18,7 @@ class Id {
 
   constexpr uint64_t value() const { return value_; }
   constexpr Id Next() const { return Id(value_ + 1); }
+  constexpr Id Previous() const { return Id(value_ - 1); }
   constexpr explicit operator bool() const { return value_ != 0; }
   constexpr auto operator<=>(const Id&) const = default;
 
@@ -29,6 +31,19 @@ using RegionId = Id<struct RegionTag>;
 using ServerId = Id<struct ServerTag>;
 using Epoch = Id<struct EpochTag>;
 using LogIndex = Id<struct LogIndexTag>;
+
+// An entry of a region's log. Two logs that hold the same position agree up to it.
+struct LogPosition {
+  Epoch epoch;
+  LogIndex index;
+
+  auto operator<=>(const LogPosition&) const = default;
+};
+
+bool Has(const std::vector<ServerId>& servers, ServerId server);
+
+// "server 2", "servers 2 and 3".
+std::string NameServers(const std::vector<ServerId>& servers);
 
 // From the system's entropy. Never 0.
 uint64_t RandomId();

@@ -12,7 +12,10 @@ Status CheckStep(const Step& step, const Limits& limits) {
   if (step.timestamp && (*step.timestamp < 0 || *step.timestamp == INT64_MAX)) {
     return InvalidArgument("timestamp {} is not from 0 to {}", *step.timestamp, INT64_MAX - 1);
   }
-  if (step.kind == StepKind::kDeleteRow) return {};
+  if (step.kind == StepKind::kIncrement && step.value.size() != sizeof(int64_t)) {
+    return InvalidArgument("malformed increment");
+  }
+  if (step.on_whole_row()) return {};
   const ColumnName column = ColumnName::Parse(step.column);
   if (step.kind == StepKind::kDeleteFamily) {
     if (!column.qualifier) return {};
@@ -47,7 +50,7 @@ Result<std::vector<Step>> DecodeSteps(std::string_view packed, const Limits& lim
     Step step{.kind = static_cast<StepKind>(head & ~kHasTimestamp), .column = in.Bytes()};
     if (head & kHasTimestamp) step.timestamp = in.Int64();
     step.value = in.Bytes();
-    if (!in.ok() || step.kind > StepKind::kDeleteVersion) {
+    if (!in.ok() || step.kind > StepKind::kIfEqual) {
       return InvalidArgument("malformed mutation");
     }
     RETURN_IF_ERROR(CheckStep(step, limits));
@@ -82,7 +85,7 @@ void PutOutcome(std::string& out, const Outcome& outcome) {
 
 Outcome TakeOutcome(Decoder& in) {
   const Outcome outcome{static_cast<OutcomeKind>(in.Byte()), in.Bytes()};
-  if (outcome.kind > OutcomeKind::kTooWide) in.Fail();
+  if (outcome.kind > OutcomeKind::kDoneWithoutValues) in.Fail();
   return outcome;
 }
 

@@ -29,6 +29,12 @@ enum class StepKind : uint8_t {
   kDeleteFamily = 2,
   kDeleteColumn = 3,
   kDeleteVersion = 4,
+  kIncrement = 5,  // By `value`, as EncodeInt64 makes it.
+  kAppend = 6,
+  // Conditions. The first two take a column, or "" for the whole row.
+  kIfAbsent = 7,
+  kIfPresent = 8,
+  kIfEqual = 9,
 };
 
 // One part of a mutation. The timestamp is a put's, the version to delete (none: the newest), or
@@ -38,6 +44,13 @@ struct Step {
   std::string_view column;
   std::optional<int64_t> timestamp;
   std::string_view value;
+
+  bool is_condition() const { return kind >= StepKind::kIfAbsent; }
+  bool returns_value() const { return kind == StepKind::kIncrement || kind == StepKind::kAppend; }
+  bool on_whole_row() const {
+    return kind == StepKind::kDeleteRow ||
+           (column.empty() && (kind == StepKind::kIfAbsent || kind == StepKind::kIfPresent));
+  }
 };
 
 void PutStep(std::string& out, const Step& step);
@@ -56,11 +69,15 @@ size_t OperationSize(const Operation& operation);
 void PutOperation(std::string& out, const Operation& operation);
 Result<std::vector<Operation>> DecodeOperations(std::string_view packed);
 
-// On the wire: the numbers never change.
+// On the wire and in retry records: the numbers never change.
 enum class OutcomeKind : uint8_t {
-  kDone = 0,     // For a get, `bytes` holds the packed cells.
+  // For a get, `bytes` holds the packed cells. For a mutation, it holds the value that each
+  // increment or append made, by PutBytes.
+  kDone = 0,
   kRefused = 1,  // `bytes` says what is wrong with the operation. Nothing changed.
   kTooWide = 2,  // The row does not fit in a reply: scan it.
+  kConditionFailed = 3,
+  kDoneWithoutValues = 4,  // The answer to a retry, when the values were too large to remember.
 };
 
 struct Outcome {

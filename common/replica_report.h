@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "common/ids.h"
 #include "regiondb/key_range.h"
@@ -11,13 +12,14 @@ namespace regiondb {
 
 // On the wire: the numbers never change.
 enum class ReplicaPhase {
-  kIdle = 0,     // Stored but not led. To lead it, the server needs an epoch above the reported.
-  kOpening = 1,  // The reported epoch's first entry is not committed yet.
+  kIdle = 0,     // No primary has spoken to it since it started. It leads only at a higher epoch.
+  kOpening = 1,  // It leads, and waits for an entry that it needs before it can serve.
   kServing = 2,
-  kSealed = 3,      // Splitting: it serves nothing, ever again.
-  kSplitReady = 4,  // Sealed, and both daughters are on disk.
-  kFailed = 5,      // Damaged or missing; see `failure`.
-  kDeleted = 6,     // Deleted, as ordered at the reported epoch.
+  kSealed = 3,     // It leads, and is splitting: it serves nothing, ever again.
+  kFollowing = 4,  // It is a backup.
+  kFailed = 5,     // It cannot be used, or it is in sync and missing; see `failure`.
+  kDeleted = 6,    // Deleted, as ordered at the reported epoch.
+  kAbsent = 7,     // It is joining, and its copy has not arrived.
 };
 
 // For the master.
@@ -27,10 +29,32 @@ struct ReplicaReport {
   ReplicaPhase phase = ReplicaPhase::kIdle;
   uint64_t schema_version = 0;
   std::string proposed_split;  // Where the policy wants it split, if anywhere.
-  std::string failure;
+  std::string failure;         // In a phase other than kFailed: part of it cannot be read.
+  LogPosition last;            // Left out while it is in sync and at work, as it keeps changing.
+  bool salvageable = false;    // It has failed only in that its latest entries may be lost.
+  bool split_ready = false;    // Sealed, and both daughters are on disk.
+  bool split_failed = false;   // Sealed, and it could not make them.
+  // What a primary asks of the master about other replicas: add these, and have those copied anew.
+  std::vector<ServerId> caught_up;
+  std::vector<ServerId> too_stale;
 
   bool operator==(const ReplicaReport&) const = default;
 };
+
+// With `base` 0, every replica on the server. Otherwise what changed since the report whose id is
+// `base`; the master refuses it if that was not the last one it took.
+struct ServerReport {
+  ServerId server;
+  int64_t id = 0;
+  int64_t base = 0;
+  std::vector<ReplicaReport> replicas;
+  std::vector<RegionId> forgotten;
+  std::string trouble;             // See ServerRecord.
+  std::vector<ServerId> suspects;  // Those that have left its messages unanswered for too long.
+};
+
+// How much an operator wants to know. Each takes longer than the one before.
+enum class Depth { kReports, kSizes, kMiddles };
 
 // For an operator.
 struct ReplicaDetail {

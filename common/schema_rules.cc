@@ -63,9 +63,9 @@ Status CheckSchema(const Schema& schema) {
     return InvalidArgument("a table must have 1 to {} column families", kMaxFamilies);
   }
   for (const Family& family : schema.families) RETURN_IF_ERROR(CheckFamily(family));
-  if (schema.replicas != 1) {
-    return InvalidArgument("{} replicas were asked for, and this version keeps exactly 1",
-                           schema.replicas);
+  if (schema.replicas < 1 || schema.replicas > kMaxReplicas) {
+    return InvalidArgument("{} replicas were asked for, and a table can have from 1 to {}",
+                           schema.replicas, kMaxReplicas);
   }
   return CheckSplitSettings(schema.split);
 }

@@ -1,8 +1,8 @@
 add_library(regiondb_master STATIC
-    catalog.cc cluster_state.cc master.cc master_service.cc placement.cc term.cc
+    catalog.cc cluster_state.cc master.cc master_service.cc placement.cc prober.cc roster.cc term.cc
     procedures/alter_table.cc procedures/create_table.cc procedures/drop_table.cc
-    procedures/replica_upkeep.cc procedures/split_region.cc procedures/table_steps.cc
-    procedures/truncate_table.cc)
+    procedures/fail_over.cc procedures/recover_table.cc procedures/replica_upkeep.cc
+    procedures/split_region.cc procedures/table_steps.cc procedures/truncate_table.cc)
 regiondb_own_code(regiondb_master)
 target_link_libraries(regiondb_master PUBLIC regiondb_process)
 

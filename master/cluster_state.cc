@@ -1,8 +1,28 @@
 #include "master/cluster_state.h"
 
+#include <algorithm>
+
 #include "common/errors.h"
 
 namespace regiondb {
+
+bool IsSuperseded(const Members& members, ServerId id) {
+  const ServerRecord* server = members.FindServer(id);
+  return server != nullptr && std::ranges::any_of(members.servers, [&](const ServerRecord& other) {
+           return other.live && other.id != id && other.address == server->address;
+         });
+}
+
+const Health& ClusterState::HealthOf(ServerId server) const {
+  static const Health usual;
+  const auto found = health.find(server);
+  return found == health.end() ? usual : found->second;
+}
+
+const TableRecord* ClusterState::TableInUse(const RegionRecord& region) const {
+  const TableRecord* table = region.retired() ? nullptr : map.FindTable(region.table);
+  return table != nullptr && table->state != TableState::kDropped ? table : nullptr;
+}
 
 const ReplicaReport* ClusterState::LastReport(RegionId region, ServerId server) const {
   const auto by_region = reports.find(server);
@@ -17,13 +37,15 @@ const ReplicaReport* ClusterState::CurrentReport(const RegionRecord& region,
   return report != nullptr && report->epoch == region.epoch ? report : nullptr;
 }
 
+bool ClusterState::IsOpen(const RegionRecord& region, uint64_t schema_version) const {
+  const ReplicaReport* report = CurrentReport(region, region.primary);
+  return report != nullptr &&
+         (report->phase == ReplicaPhase::kSealed ||
+          (report->phase == ReplicaPhase::kServing && report->schema_version >= schema_version));
+}
+
 Status ClusterState::CheckOpen(const RegionRecord& region, uint64_t schema_version) const {
-  if (const ReplicaReport* report = CurrentReport(region, region.primary)) {
-    if (report->phase == ReplicaPhase::kSealed || report->phase == ReplicaPhase::kSplitReady ||
-        (report->phase == ReplicaPhase::kServing && report->schema_version >= schema_version)) {
-      return {};
-    }
-  }
+  if (IsOpen(region, schema_version)) return {};
   const ReplicaReport* last = LastReport(region.id, region.primary);
   return OutcomeUnknown("the change is recorded, and waits for region {} on server {}{}{}",
                         region.id, region.primary,

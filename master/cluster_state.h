@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <vector>
 
 #include "common/cluster_map.h"
@@ -19,18 +18,34 @@ struct LastIds {
   bool operator==(const LastIds&) const = default;
 };
 
+// What the master makes of a server, beyond what its record in the map says.
+struct Health {
+  bool quiet = false;     // Live, but its heartbeat is late.
+  bool newcomer = false;  // It has only just come up; others may be about to.
+  bool lost = false;      // Down for longer than a quick restart takes.
+  bool gone = false;      // Unusable past the grace period, or replaced at its address.
+  std::vector<ServerId> suspects;
+  bool suspicion_is_new = false;  // If it is cut off, it may be about to suspect more.
+
+  bool operator==(const Health&) const = default;
+};
+
 struct ClusterState {
   ClusterMap map;
   LastIds ids;
-  // What each server last said. It may be out of date, so decisions check its epoch.
+  // What each live server last said. It may be out of date, so decisions check its epoch.
   std::map<ServerId, std::map<RegionId, ReplicaReport>> reports;
+  std::map<ServerId, Health> health;
 
-  std::set<ServerId> failed_logs;
+  const Health& HealthOf(ServerId server) const;
 
-  // Whether new regions may go there.
+  // Whether new replicas may go there.
   bool CanHost(ServerId server) const {
-    return map.members().IsLive(server) && !failed_logs.contains(server);
+    return map.members().IsUsable(server) && reports.contains(server);
   }
+
+  // The region's table, if the region is not retired and the table is not dropped.
+  const TableRecord* TableInUse(const RegionRecord& region) const;
 
   // The server's last report on the region, if there is one.
   const ReplicaReport* LastReport(RegionId region, ServerId server) const;
@@ -42,7 +57,11 @@ struct ClusterState {
   // Otherwise kOutcomeUnknown, saying what is being waited for.
   Status CheckOpen(const RegionRecord& region, uint64_t schema_version) const;
   Status CheckOpen(const TableRecord& table) const;
+  bool IsOpen(const RegionRecord& region, uint64_t schema_version = 0) const;
 };
+
+// Whether a live server with another data folder has taken this one's address.
+bool IsSuperseded(const Members& members, ServerId id);
 
 // Changes to the map, in order. Each step is atomic; a crash may fall between any two.
 struct Plan {

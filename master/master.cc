@@ -10,6 +10,7 @@
 #include "common/process/registry.h"
 #include "common/process/worker.h"
 #include "master/master_service.h"
+#include "master/prober.h"
 
 namespace regiondb {
 namespace {
@@ -19,6 +20,7 @@ class Master : public Daemon {
   explicit Master(DaemonOptions options) : options_(std::move(options)) {}
 
   ~Master() override {
+    prober_.Stop();
     worker_.Stop();
     SetTerm(nullptr);
     rpc_.reset();
@@ -39,6 +41,12 @@ class Master : public Daemon {
     }
     worker_.Start("master", Millis(250),
                   [this, log = FailureLog("the master")]() mutable { log.Note(RunOnce()); });
+    prober_.Start("prober", Millis(50),
+                  [this, prober = std::make_shared<Prober>(registry_->cluster_id())] {
+                    const Result<std::shared_ptr<Term>> current = term();
+                    if (current.ok())
+                      (*current)->SetRefusing(prober->FindRefusing((*current)->ServersToProbe()));
+                  });
     return {};
   }
 
@@ -82,9 +90,10 @@ class Master : public Daemon {
     Catalog catalog(registry_->session(), *number);
     ASSIGN_OR_RETURN(ClusterState state, catalog.Load());
     ASSIGN_OR_RETURN(Members members, registry_->ReadMembers());
+    Roster roster(std::move(members), options_.settings.replication.grace, UptimeMs());
     LOG(INFO) << fmt::format("master {} is active in term {}, with {} regions", self.id, *number,
                              state.map.regions().size());
-    SetTerm(std::make_shared<Term>(std::move(catalog), std::move(state), std::move(members),
+    SetTerm(std::make_shared<Term>(std::move(catalog), std::move(state), std::move(roster),
                                    options_.on_step, [this] { worker_.Wake(); }));
     return {};
   }
@@ -98,6 +107,7 @@ class Master : public Daemon {
   std::shared_ptr<Term> term_;
 
   std::unique_ptr<RpcServer> rpc_;
+  Worker prober_;
 };
 
 }  // namespace

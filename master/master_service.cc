@@ -31,7 +31,10 @@ class MasterService : public wire::MasterServiceIf {
       ASSIGN_OR_RETURN(const std::vector<std::string> keys, CheckSplitKeys(split_keys));
       ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(call.table));
       ASSIGN_OR_RETURN(const Schema schema,
-                       ApplyChange({.name = name, .split = settings_.table}, FromWire(table)));
+                       ApplyChange({.name = name,
+                                    .split = settings_.table,
+                                    .replicas = static_cast<int32_t>(settings_.table_replicas)},
+                                   FromWire(table)));
       return Run(call, [&](const ClusterState& state, const AdminRequest& request, Plan& plan) {
         return regiondb::CreateTable(state, request, schema, keys, plan);
       });
@@ -67,6 +70,16 @@ class MasterService : public wire::MasterServiceIf {
     }());
   }
 
+  void RecoverTable(wire::RecoverReply& reply, const wire::AdminCall& call, bool force) override {
+    reply.status =
+        ToWire(Run(call, [&](const ClusterState& state, const AdminRequest& request, Plan& plan) {
+          Plan unused(state);
+          const Status status =
+              regiondb::RecoverTable(state, request, reply.losses, force ? plan : unused);
+          return force || status.code() != StatusCode::kOutcomeUnknown ? status : Status();
+        }));
+  }
+
   void WatchMap(wire::WatchReply& reply, int64_t server, const wire::MapVersion& known) override {
     reply.status = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
@@ -84,9 +97,7 @@ class MasterService : public wire::MasterServiceIf {
   void Report(wire::Status& reply, const wire::ServerReport& report) override {
     reply = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
-      return term->TakeReport({ServerId(report.server), report.id, report.base,
-                               FromWire(report.replicas), IdsFromWire<RegionId>(report.forgotten),
-                               report.log_failed});
+      return term->TakeReport(FromWire(report));
     }());
   }
 

@@ -13,11 +13,19 @@
 namespace regiondb {
 namespace {
 
-constexpr Millis kSilence{3000};
 constexpr Millis kMaxCopyWait{500};      // A server that has just died still counts as live.
 constexpr size_t kRecentChanges = 4096;  // A server that is further behind gets the whole map.
 
 Status TermEnded() { return Unavailable("this master is no longer active"); }
+
+void LogMembers(const Members& before, const Members& after) {
+  for (const ServerRecord& server : after.servers) {
+    if (before.IsLive(server.id) == server.live && before.TroubleOf(server.id) == server.trouble)
+      continue;
+    LOG(INFO) << fmt::format("server {} is {}{}{}", server.id, server.live ? "live" : "down",
+                             server.trouble.empty() ? "" : ", but ", server.trouble);
+  }
+}
 
 void LogStep(const ClusterMap& before, const MapChange& step) {
   for (const TableRecord& table : step.tables) {
@@ -27,6 +35,11 @@ void LogStep(const ClusterMap& before, const MapChange& step) {
   }
   for (const RegionRecord& region : step.regions) {
     const RegionRecord* old = before.FindRegion(region.id);
+    if (old != nullptr && !region.retired() &&
+        (old->primary != region.primary || old->in_sync != region.in_sync)) {
+      LOG(INFO) << fmt::format("region {}, epoch {}: server {} leads, with {} in sync", region.id,
+                               region.epoch, region.primary, NameServers(region.in_sync));
+    }
     if (old == nullptr || old->split.has_value() == region.split.has_value()) continue;
     if (before.FindTable(region.table)->state != TableState::kLive) continue;
     const SplitIntent& split = region.split ? *region.split : *old->split;
@@ -47,16 +60,14 @@ std::string_view NameOf(const Plan& plan) {
 
 }  // namespace
 
-Term::Term(Catalog catalog, ClusterState state, Members registered, StepObserver on_step,
+Term::Term(Catalog catalog, ClusterState state, Roster roster, StepObserver on_step,
            std::function<void()> wake)
     : number_(catalog.term()),
       on_step_(std::move(on_step)),
       wake_(std::move(wake)),
       catalog_(std::move(catalog)),
       state_(std::move(state)),
-      registered_(std::move(registered)) {
-  // They get the usual time to find the new master before they count as down.
-  for (const ServerRecord& server : registered_.servers) contacts_[server.id].heard = Clock::now();
+      roster_(std::move(roster)) {
   RefreshMembers();
 }
 
@@ -103,7 +114,7 @@ Status Term::Run(const Procedure& procedure, Deadline deadline) {
 void Term::AwaitCopies(Deadline deadline) {
   std::unique_lock lock(mutex_);
   const auto has_copied = [this, version = map_version_](const ServerRecord& server) {
-    return !server.live || contacts_[server.id].map_version >= version;
+    return !server.live || copy_versions_[server.id] >= version;
   };
   copied_.wait_until(lock, deadline,
                      [&] { return std::ranges::all_of(state_.map.members().servers, has_copied); });
@@ -112,7 +123,6 @@ void Term::AwaitCopies(Deadline deadline) {
 Status Term::RunUpkeep() {
   {
     const std::lock_guard lock(mutex_);
-    RefreshMembers();
     if (std::exchange(changes_kept_up_, changes_) == changes_) return {};
   }
   for (const auto upkeep : kUpkeep) {
@@ -126,19 +136,27 @@ Status Term::RunUpkeep() {
 
 void Term::SetRegistered(Members registered) {
   const std::lock_guard lock(mutex_);
-  registered_ = std::move(registered);
+  roster_.SetRegistered(std::move(registered));
   RefreshMembers();
 }
 
+void Term::SetRefusing(const std::set<ServerId>& servers) {
+  const std::lock_guard lock(mutex_);
+  roster_.SetRefusing(servers);
+  RefreshMembers();
+}
+
+std::vector<ServerRecord> Term::ServersToProbe() const {
+  const std::lock_guard lock(mutex_);
+  return roster_.HeardLately(UptimeMs());
+}
+
 void Term::RefreshMembers() {
-  Members members = registered_;
-  for (ServerRecord& server : members.servers) {
-    server.live = server.live && contacts_.contains(server.id) &&
-                  Clock::now() - contacts_[server.id].heard < kSilence;
-    LOG_IF(INFO, server.live != state_.map.members().IsLive(server.id))
-        << fmt::format("server {} is {}", server.id, server.live ? "live" : "down");
-  }
-  if (members != state_.map.members()) Publish({.members = std::move(members)});
+  Roster::Verdict verdict = roster_.Judge(UptimeMs(), state_);
+  if (verdict.health_changed) NoteChange();
+  if (verdict.members == state_.map.members()) return;
+  LogMembers(state_.map.members(), verdict.members);
+  Publish({.members = std::move(verdict.members)});
 }
 
 void Term::Publish(const MapChange& change) {
@@ -155,28 +173,20 @@ void Term::NoteChange() {
   wake_();
 }
 
-Status Term::TakeReport(const Report& report) {
+Status Term::TakeReport(const ServerReport& report) {
   const std::lock_guard lock(mutex_);
   if (ended_) return TermEnded();
-  int64_t& last_id = contacts_[report.server].report_id;
-  if (report.base != 0 && report.base != last_id) return NotFound("send a full report");
-  last_id = report.id;
-  std::map<RegionId, ReplicaReport>& known = state_.reports[report.server];
-  if (report.base == 0) known.clear();
-  for (const ReplicaReport& replica : report.replicas) known[replica.region] = replica;
-  for (const RegionId region : report.forgotten) known.erase(region);
-  const bool log_changed = report.log_failed ? state_.failed_logs.insert(report.server).second
-                                             : state_.failed_logs.erase(report.server) > 0;
-  if (log_changed || !report.replicas.empty()) NoteChange();
+  RETURN_IF_ERROR(roster_.TakeReport(report, state_));
+  if (report.base == 0 || !report.replicas.empty()) NoteChange();
   return {};
 }
 
 Result<Term::Update> Term::Watch(ServerId server, Version known, Deadline deadline) {
   std::unique_lock lock(mutex_);
-  contacts_[server].heard = Clock::now();
+  roster_.Heard(server, UptimeMs());
   if (!state_.map.members().IsLive(server)) RefreshMembers();
   const bool this_term = known.term == number_;
-  contacts_[server].map_version = this_term ? known.number : 0;
+  copy_versions_[server] = this_term ? known.number : 0;
   copied_.notify_all();
   changed_.wait_until(lock, deadline,
                       [&] { return ended_ || !this_term || known.number != map_version_; });

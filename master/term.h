@@ -5,12 +5,14 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "common/clock.h"
 #include "common/process/daemon.h"
 #include "master/catalog.h"
 #include "master/cluster_state.h"
+#include "master/roster.h"
 
 namespace regiondb {
 
@@ -31,27 +33,21 @@ class Term {
     bool from_empty = false;
     std::vector<MapChange> changes;
   };
-  // See thrift/master.thrift.
-  struct Report {
-    ServerId server;
-    int64_t id = 0;
-    int64_t base = 0;
-    std::vector<ReplicaReport> replicas;
-    std::vector<RegionId> forgotten;
-    bool log_failed = false;
-  };
 
   // `wake` is called when RunUpkeep has something new to look at.
-  Term(Catalog catalog, ClusterState state, Members registered, StepObserver on_step,
+  Term(Catalog catalog, ClusterState state, Roster roster, StepObserver on_step,
        std::function<void()> wake);
 
   // Runs an admin call (procedures.h) until it is finished, or until the deadline.
   Status Run(const Procedure& procedure, Deadline deadline);
   Status RunUpkeep();
 
-  // Who is registered in ZooKeeper. A server is live if it has also been heard from lately.
+  // These tell the roster. Call the last one often: it is also how time passes.
   void SetRegistered(Members registered);
-  Status TakeReport(const Report& report);
+  Status TakeReport(const ServerReport& report);
+  void SetRefusing(const std::set<ServerId>& servers);
+
+  std::vector<ServerRecord> ServersToProbe() const;
 
   // What has changed since `known`. If nothing has, it waits until the deadline.
   Result<Update> Watch(ServerId server, Version known, Deadline deadline);
@@ -71,11 +67,6 @@ class Term {
     Status status;
     bool committed = false;
     uint64_t changes_seen = 0;
-  };
-  struct Contact {
-    Clock::time_point heard;
-    int64_t report_id = 0;
-    int64_t map_version = 0;  // Of its copy.
   };
 
   Decision Decide(const Procedure& procedure);
@@ -97,8 +88,8 @@ class Term {
   std::condition_variable changed_;
   std::condition_variable copied_;
   ClusterState state_;
-  Members registered_;
-  std::map<ServerId, Contact> contacts_;
+  Roster roster_;
+  std::map<ServerId, int64_t> copy_versions_;  // Of each server's copy of the map.
   int64_t map_version_ = 0;
   std::deque<MapChange> recent_;  // The last of them made `map_version_`.
   uint64_t changes_ = 0;          // To the map or the reports.

@@ -1,12 +1,16 @@
 add_library(regiondb_regionserver STATIC
-    data_folder.cc flusher.cc master_link.cc parked_records.cc reconciler.cc region_server.cc
-    region_service.cc replica.cc replica_set.cc
-    query/region_calls.cc query/row_reader.cc query/scan_page.cc query/selection.cc
+    audit.cc data_folder.cc flusher.cc master_link.cc orders.cc reconciler.cc region_server.cc
+    region_service.cc replica.cc replica_requests.cc replica_set.cc replica_stream.cc wal_keeper.cc
+    peers/copy_lane.cc peers/entry_lanes.cc peers/inbox.cc peers/lane.cc peers/lease_lane.cc
+    peers/replicator.cc
+    query/region_calls.cc query/row_mutations.cc query/row_reader.cc query/scan_page.cc
+    query/selection.cc
+    replication/agenda.cc replication/leadership.cc replication/messages.cc replication/protocol.cc
     replication/replica_log.cc replication/replica_state.cc replication/retry_records.cc
     split/rebuild.cc split/split_monitor.cc split/split_steps.cc split/survey.cc split/trimmer.cc
-    storage/keys.cc storage/manifest_guard.cc storage/region_store.cc storage/replica_folder.cc
-    storage/retention.cc storage/row_editor.cc storage/store_env.cc
-    wal/wal.cc wal/wal_format.cc wal/wal_segments.cc)
+    storage/disk_shelf.cc storage/keys.cc storage/leveldb_store.cc storage/manifest_guard.cc
+    storage/replica_folder.cc storage/retention.cc storage/row_editor.cc storage/store_env.cc
+    wal/disk_wal.cc wal/wal_format.cc wal/wal_segments.cc)
 regiondb_own_code(regiondb_regionserver)
 target_link_libraries(regiondb_regionserver
     PUBLIC regiondb_process leveldb::leveldb

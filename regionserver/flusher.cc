@@ -5,7 +5,7 @@
 
 #include "common/errors.h"
 #include "common/files.h"
-#include "regionserver/parked_records.h"
+#include "regionserver/wal_keeper.h"
 
 namespace regiondb {
 namespace {
@@ -28,7 +28,7 @@ uint64_t MemtableBytes(std::span<const Replica::Facts> replicas) {
 }  // namespace
 
 std::vector<size_t> ChooseFlushes(std::span<const Replica::Facts> replicas, WalExtent wal,
-                                  const Settings& settings, Clock::time_point now) {
+                                  const Settings& settings, int64_t now_ms) {
   // Cutting the WAL back to half gives the next round a while to wait.
   const uint64_t max_segments = settings.wal.max_size / settings.wal.segment_size;
   const uint64_t keep_from =
@@ -46,7 +46,7 @@ std::vector<size_t> ChooseFlushes(std::span<const Replica::Facts> replicas, WalE
   for (const size_t i : order) {
     const Replica::Facts& replica = replicas[i];
     if (replica.report.phase == ReplicaPhase::kFailed) continue;
-    const bool idle = now - replica.last_applied >= settings.storage.idle_flush;
+    const bool idle = now_ms - replica.last_applied_ms >= settings.storage.idle_flush.count();
     if ((memory > max_memory && replica.memtable_bytes > 0) ||
         replica.first_segment_unflushed < (idle ? wal.newest : keep_from)) {
       chosen.push_back(i);
@@ -56,9 +56,10 @@ std::vector<size_t> ChooseFlushes(std::span<const Replica::Facts> replicas, WalE
   return chosen;
 }
 
-Flusher::Flusher(ReplicaSet& replicas, const Settings& settings, std::string data_folder)
+Flusher::Flusher(ReplicaSet& replicas, Inbox& inbox, const Settings& settings,
+                 std::string data_folder)
     : replicas_(replicas),
-      wal_(replicas.wal()),
+      inbox_(inbox),
       settings_(settings),
       data_folder_(std::move(data_folder)) {
   room_ = CheckRoom({});
@@ -68,7 +69,6 @@ Flusher::Flusher(ReplicaSet& replicas, const Settings& settings, std::string dat
 }
 
 Status Flusher::Writable() const {
-  RETURN_IF_ERROR(wal_.Writable());
   const std::lock_guard lock(mutex_);
   return room_;
 }
@@ -79,46 +79,34 @@ Status Flusher::CheckRoom(std::span<const Replica::Facts> replicas) const {
     return IoError("the disk of {} has less than {} free (storage.disk_reserve)", data_folder_,
                    FormatSize(settings_.storage.disk_reserve));
   }
-  if (MemtableBytes(replicas) > settings_.storage.memtable_budget) {
+  uint64_t unapplied = 0;
+  for (const Replica::Facts& replica : replicas) unapplied += replica.unapplied_bytes;
+  if (MemtableBytes(replicas) + unapplied > settings_.storage.memtable_budget) {
     return Busy("unflushed writes have filled storage.memtable_budget");
   }
   return {};
 }
 
 Status Flusher::Watch() {
-  // Read first: an entry appended after its replica has been looked at is in this segment or later.
-  const uint64_t newest = wal_.segments().newest();
-  const std::vector<std::shared_ptr<Replica>> replicas = replicas_.All();
-  const std::vector<Replica::Facts> facts = FactsOf(replicas);
-  const Status room = CheckRoom(facts);
+  const Status room = CheckRoom(FactsOf(replicas_.All()));
   {
     const std::lock_guard lock(mutex_);
     room_ = room;
   }
-  uint64_t first_needed = newest;
-  for (const Replica::Facts& replica : facts)
-    first_needed = std::min(first_needed, replica.first_segment());
-  RETURN_IF_ERROR(wal_.segments().Trim(first_needed));
-  for (size_t i = 0; i < replicas.size(); ++i) {
-    if (facts[i].report.phase == ReplicaPhase::kFailed)
-      RETURN_IF_ERROR(ParkRecords(*replicas[i], newest));
-  }
-  return {};
+  RETURN_IF_ERROR(TrimWal(replicas_, settings_.wal.max_size / settings_.wal.segment_size));
+  return inbox_.DiscardAbandoned();
 }
 
 // A replica logs and reports its own failures.
 void Flusher::Flush() {
-  const WalExtent extent{wal_.segments().oldest(), wal_.segments().newest()};
+  const WalExtent extent = replicas_.context().wal.extent();
   const std::vector<std::shared_ptr<Replica>> replicas = replicas_.All();
   const std::vector<Replica::Facts> facts = FactsOf(replicas);
-  for (size_t i = 0; i < replicas.size(); ++i) {
-    if (facts[i].first_segment_unapplied != Replica::kNoSegment)
-      std::ignore = replicas[i]->Advance();
-  }
   // The choice is made afresh now and then, so that many small flushes do not hold up an urgent
   // one.
   const Deadline choose_again = After(kInterval);
-  for (const size_t i : ChooseFlushes(facts, extent, settings_, Clock::now())) {
+  for (const size_t i :
+       ChooseFlushes(facts, extent, settings_, replicas_.context().agenda.now_ms())) {
     std::ignore = replicas[i]->Rotate();
     if (Clock::now() > choose_again) return flusher_.Wake();
   }

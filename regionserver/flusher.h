@@ -8,24 +8,20 @@
 #include "common/process/daemon.h"
 #include "common/process/settings.h"
 #include "common/process/worker.h"
+#include "regionserver/peers/inbox.h"
 #include "regionserver/replica_set.h"
 
 namespace regiondb {
 
-struct WalExtent {
-  uint64_t oldest = 0;
-  uint64_t newest = 0;
-};
-
 // Which replicas to flush, by their index in `replicas`: the largest while memtables take over half
 // of their budget, and those that hold back the WAL when it is too long or they are idle.
 std::vector<size_t> ChooseFlushes(std::span<const Replica::Facts> replicas, WalExtent wal,
-                                  const Settings& settings, Clock::time_point now);
+                                  const Settings& settings, int64_t now_ms);
 
 // Keeps memory, the WAL and the disk within their bounds. Thread-safe.
 class Flusher {
  public:
-  Flusher(ReplicaSet& replicas, const Settings& settings, std::string data_folder);
+  Flusher(ReplicaSet& replicas, Inbox& inbox, const Settings& settings, std::string data_folder);
 
   // Why a client's write should be refused now, if it should.
   Status Writable() const;
@@ -36,7 +32,7 @@ class Flusher {
   Status CheckRoom(std::span<const Replica::Facts> replicas) const;
 
   ReplicaSet& replicas_;
-  Wal& wal_;
+  Inbox& inbox_;
   const Settings& settings_;
   const std::string data_folder_;
 

@@ -37,6 +37,7 @@ Status MasterLink::Start(const ServerRecord& self, MapCopy& map, std::function<v
                  [this, &map, on_change = std::move(on_change),
                   log = FailureLog("following the master")]() mutable {
                    const Status watched = WatchOnce(map, on_change);
+                   reachable_ = watched.ok();
                    log.Note(watched);
                    if (watched.ok()) watcher_.Wake();
                  });
@@ -66,11 +67,16 @@ Status MasterLink::Call(Line& line, Function&& call) {
     line = {master_address_};
   }
   if (line.address.empty()) return Unavailable("no master is active");
+  // A frozen master is left as soon as ZooKeeper names its successor.
+  const Patience patience(kCallTimeout, [&] {
+    const std::lock_guard lock(mutex_);
+    return line.address == master_address_;
+  });
   if (line.connection == nullptr || line.connection->Dropped()) {
     line.connection = nullptr;
-    ASSIGN_OR_RETURN(line.connection, Connection::Open({line.address}, cluster_id_, kCallTimeout));
+    ASSIGN_OR_RETURN(line.connection, Connection::Open({line.address}, cluster_id_, patience));
   }
-  Status status = line.connection->Call<wire::MasterServiceClient>(kCallTimeout, call);
+  Status status = line.connection->Call<wire::MasterServiceClient>(patience, call);
   if (!status.ok()) line.connection = nullptr;
   return status;
 }
@@ -92,27 +98,25 @@ Status MasterLink::WatchOnce(MapCopy& map, const std::function<void()>& on_chang
   return {};
 }
 
-Status MasterLink::Report(const Reports& reports, bool log_failed) {
-  wire::ServerReport report;
-  report.server = ToWire(self_.id);
-  report.log_failed = log_failed;
+Status MasterLink::Report(const Reports& reports, std::string_view trouble,
+                          const std::vector<ServerId>& suspects) {
+  ServerReport report{.server = self_.id, .trouble = std::string(trouble), .suspects = suspects};
   report.id = static_cast<int64_t>(RandomId());
   // Until this one is confirmed, what the master holds is unknown.
   report.base = std::exchange(report_id_, 0);
   const Reports before = std::exchange(reported_, {});
   for (const auto& [region, replica] : reports) {
     const auto known = before.find(region);
-    if (known == before.end() || known->second != replica)
-      report.replicas.push_back(ToWire(replica));
+    if (known == before.end() || known->second != replica) report.replicas.push_back(replica);
   }
   for (const auto& [region, replica] : before) {
-    if (!reports.contains(region)) report.forgotten.push_back(ToWire(region));
+    if (!reports.contains(region)) report.forgotten.push_back(region);
   }
   wire::Status reply;
-  RETURN_IF_ERROR(Call(report_line_, [&](auto& master) { master.Report(reply, report); }));
+  RETURN_IF_ERROR(Call(report_line_, [&](auto& master) { master.Report(reply, ToWire(report)); }));
   // A new master has nothing to add the difference to.
   if (report.base != 0 && FromWire(reply).code() == StatusCode::kNotFound)
-    return Report(reports, log_failed);
+    return Report(reports, trouble, suspects);
   RETURN_IF_ERROR(FromWire(reply));
   report_id_ = report.id;
   reported_ = reports;

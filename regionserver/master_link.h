@@ -12,10 +12,9 @@
 #include "common/replica_report.h"
 #include "common/rpc/connection.h"
 #include "regionserver/map_copy.h"
+#include "regionserver/orders.h"
 
 namespace regiondb {
-
-using Reports = std::map<RegionId, ReplicaReport>;
 
 // A region server's ties to the rest of the cluster: it stays registered in ZooKeeper, follows the
 // active master's map, and sends it reports. None of this is on the path of a read or a write.
@@ -33,7 +32,11 @@ class MasterLink {
   void Stop();
 
   // Sends what differs from the last report that the master took. For one thread at a time.
-  Status Report(const Reports& reports, bool log_failed);
+  Status Report(const Reports& reports, std::string_view trouble,
+                const std::vector<ServerId>& suspects);
+
+  // Whether the last heartbeat was answered.
+  bool reachable() const { return reachable_; }
 
  private:
   // A connection to whichever master is active, for one thread.
@@ -56,6 +59,7 @@ class MasterLink {
   std::string master_address_;  // Kept while ZooKeeper is away.
 
   Line watch_line_;
+  std::atomic<bool> reachable_ = false;
   int64_t term_ = 0;
   int64_t map_version_ = 0;
 

@@ -3,53 +3,135 @@
 #include <glog/logging.h>
 
 #include <atomic>
+#include <thread>
 
 #include "common/errors.h"
 #include "regionserver/data_folder.h"
+#include "regionserver/master_link.h"
+#include "regionserver/peers/replicator.h"
 #include "regionserver/region_service.h"
-#include "regionserver/storage/store_env.h"
+#include "regionserver/storage/disk_shelf.h"
 
 namespace regiondb {
 namespace {
 
+constexpr Millis kMaxHandOver{15'000};
+constexpr Millis kMaxMasterWait{1000};
+constexpr Millis kMaxReleaseWait{200};
+
+bool Eventually(Millis limit, const std::function<bool()>& condition) {
+  for (const Deadline deadline = After(limit); Clock::now() < deadline;) {
+    if (condition()) return true;
+    std::this_thread::sleep_for(Millis(5));
+  }
+  return false;
+}
+
 // Stopping flushes nothing: every start replays the WAL, so recovery is the only path there is.
 class RegionServer : public Daemon {
  public:
-  RegionServer(DaemonOptions options, DataFolder folder, std::unique_ptr<MasterLink> master)
+  RegionServer(DaemonOptions options, DataFolder folder, std::unique_ptr<MasterLink> master,
+               ServerId id)
       : options_(std::move(options)),
         folder_(std::move(folder)),
         master_(std::move(master)),
-        stores_(options_.settings.storage),
-        wal_({folder_.path() + "/wal", options_.settings.wal.segment_size, folder_.wal_salt()}),
-        context_{wal_, stores_, [this] { return NowMs(); }},
-        replicas_(context_, folder_.path() + "/regions") {}
+        shelf_(folder_.path() + "/regions", options_.settings.storage),
+        agenda_(UptimeMs),
+        wal_({.folder = folder_.path() + "/wal",
+              .segment_size = options_.settings.wal.segment_size,
+              .salt = folder_.wal_salt(),
+              .on_synced = [this] { replicas_.Attend(Task::kSync); }}),
+        context_{id, wal_, shelf_, agenda_, [this] { return NowMs(); }},
+        replicas_(context_),
+        inbox_(replicas_, map_) {}
 
+  // The threads of each of these call on the ones after it.
   ~RegionServer() override {
     rpc_.reset();
     master_->Stop();
+    watchdog_.Stop();
+    agenda_.Close();
+    {
+      const std::lock_guard lock(parts_mutex_);
+      awake_ = false;
+    }
+    reconciler_.reset();
+    replicator_.reset();
+    flusher_.reset();
+    wal_.Close();
   }
 
   Status Start() {
-    Registry& registry = master_->registry();
-    RETURN_IF_ERROR(folder_.JoinCluster(registry.cluster_id()));
-    ASSIGN_OR_RETURN(const ServerId id,
-                     registry.ClaimServerId(folder_.uuid(), ServerId(options_.id)));
+    const std::string cluster_id = master_->registry().cluster_id();
+    const Settings& settings = options_.settings;
     RETURN_IF_ERROR(replicas_.Recover());
-    LOG(INFO) << fmt::format("server {} holds {} replicas", id, replicas_.All().size());
+    LOG(INFO) << fmt::format("server {} holds {} replicas", context_.self, replicas_.All().size());
 
-    flusher_.emplace(replicas_, options_.settings, folder_.path());
-    reconciler_.emplace(id, map_, replicas_, *master_, options_);
-    const RegionServiceParts parts{
-        id, options_.settings.limits, map_, replicas_, *flusher_, *reconciler_};
-    ASSIGN_OR_RETURN(rpc_, RpcServer::Start(options_.Rpc(registry.cluster_id(), folder_.uuid()),
-                                            NewRegionService(parts)));
-    return master_->Start({id, folder_.uuid(), address()}, map_,
-                          [this] { reconciler_->OnMapChanged(); });
+    flusher_.emplace(replicas_, inbox_, settings, folder_.path());
+    replicator_.emplace(replicas_, map_, cluster_id, settings.replication.copy_rate,
+                        [this] { Wake(); });
+    reconciler_.emplace(
+        map_, replicas_, shelf_,
+        [this](const Reports& reports) {
+          return master_->Report(reports, Trouble(), replicator_->Suspects());
+        },
+        options_.on_step);
+    {
+      const std::lock_guard lock(parts_mutex_);
+      awake_ = true;
+    }
+    watchdog_.Start("watchdog", Millis(50), [this, last = Health()]() mutable {
+      const Health now(Trouble(), replicator_->Suspects());
+      if (std::exchange(last, now) != now) Wake();
+    });
+    const RegionServiceParts parts{settings.limits, map_,      replicas_,    wal_,
+                                   inbox_,          *flusher_, *reconciler_, options_.on_step};
+    ASSIGN_OR_RETURN(
+        rpc_, RpcServer::Start(options_.Rpc(cluster_id, folder_.uuid()), NewRegionService(parts)));
+    return master_->Start({.id = context_.self,
+                           .uuid = folder_.uuid(),
+                           .address = address(),
+                           .rack = settings.network.rack},
+                          map_, [this] { Wake(); });
   }
 
   std::string address() const override { return options_.AdvertisedAddress(rpc_->port()); }
 
+  void HandOver() override {
+    stopping_ = true;
+    Wake();
+    const auto done = [this] { return HasHandedOver(reconciler_->ReadOrders(), context_.self); };
+    const auto heard = [this] {
+      return map_.Read([this](const ClusterMap& map) {
+        return map.members().TroubleOf(context_.self) == kStopping;
+      });
+    };
+    if (done()) return;
+    Eventually(kMaxMasterWait, [&] { return heard() || !master_->reachable(); });
+    if (!heard() || !Eventually(kMaxHandOver, [&] { return done() || !master_->reachable(); }) ||
+        !done()) {
+      LOG(WARNING) << "stopping without having handed every region over";
+      return;
+    }
+    const Status followed = FollowOrders(reconciler_->ReadOrders(), replicas_);
+    LOG_IF(WARNING, !followed.ok()) << followed.message();
+    Eventually(kMaxReleaseWait, [this] { return replicator_->HasReleasedLeases(); });
+  }
+
  private:
+  using Health = std::pair<std::string_view, std::vector<ServerId>>;
+
+  void Wake() {
+    const std::lock_guard lock(parts_mutex_);
+    if (awake_) reconciler_->Wake();
+  }
+
+  std::string_view Trouble() const {
+    if (!wal_.failure().ok()) return kLogFailed;
+    if (wal_.stalled_for() >= Millis(Lane::kSuspicionMs)) return kDiskHangs;
+    return stopping_ ? kStopping : "";
+  }
+
   // If the wall clock steps back, this waits for it, or expired cells would return.
   int64_t NowMs() {
     const int64_t now = WallClockMs();
@@ -63,13 +145,20 @@ class RegionServer : public Daemon {
   DataFolder folder_;
   const std::unique_ptr<MasterLink> master_;
   std::atomic<int64_t> latest_ms_ = 0;
-  StoreResources stores_;
-  Wal wal_;
+  std::atomic<bool> stopping_ = false;
+  DiskShelf shelf_;
+  Agenda agenda_;
+  DiskWal wal_;
   const ReplicaContext context_;
   ReplicaSet replicas_;
   MapCopy map_;
+  Inbox inbox_;
   std::optional<Flusher> flusher_;
+  std::optional<Replicator> replicator_;
+  std::mutex parts_mutex_;
+  bool awake_ = false;  // The reconciler exists. It and the replicator call each other.
   std::optional<Reconciler> reconciler_;
+  Worker watchdog_;
   std::unique_ptr<RpcServer> rpc_;
 };
 
@@ -79,8 +168,11 @@ Result<std::unique_ptr<Daemon>> StartRegionServer(DaemonOptions options) {
   ASSIGN_OR_RETURN(DataFolder folder, DataFolder::Open(options.data_folder));
   ASSIGN_OR_RETURN(std::unique_ptr<MasterLink> master,
                    MasterLink::Join(options.settings.zookeeper));
+  Registry& registry = master->registry();
+  RETURN_IF_ERROR(folder.JoinCluster(registry.cluster_id()));
+  ASSIGN_OR_RETURN(const ServerId id, registry.ClaimServerId(folder.uuid(), ServerId(options.id)));
   auto server =
-      std::make_unique<RegionServer>(std::move(options), std::move(folder), std::move(master));
+      std::make_unique<RegionServer>(std::move(options), std::move(folder), std::move(master), id);
   RETURN_IF_ERROR(server->Start());
   return std::unique_ptr<Daemon>(std::move(server));
 }

@@ -4,6 +4,7 @@
 
 #include "common/errors.h"
 #include "common/rpc/convert.h"
+#include "regionserver/audit.h"
 #include "regionserver/query/region_calls.h"
 #include "wire/RegionService.h"
 
@@ -16,14 +17,26 @@ constexpr Millis kMaxSyncWait{30'000};
 constexpr uint64_t kRoomPerBatch = 8 * kMiB;
 constexpr size_t kRoutesPerRefusal = 32;
 
+// Less than a peer waits for its reply.
+constexpr Millis kMaxPeerSyncWait{2500};
+constexpr uint64_t kMaxPeerMessage = 4 * kGiB;
+
+Deadline GateDeadline(int32_t wait_ms) { return After(std::min(Millis(wait_ms), kMaxGateWait)); }
+
+void SetAuditReply(const Result<uint64_t>& number, wire::AuditReply& reply) {
+  reply.status = ToWire(number.status());
+  if (number.ok()) reply.number = static_cast<int64_t>(*number);
+}
+
 class RegionService : public wire::RegionServiceIf {
  public:
-  explicit RegionService(const RegionServiceParts& parts) : parts_(parts) {}
+  explicit RegionService(const RegionServiceParts& parts)
+      : parts_(parts), self_(parts.replicas.context().self) {}
 
   void ReadMap(wire::MapReply& reply, const wire::MapQuery& query) override {
     parts_.map.Read([&](const ClusterMap& map) {
       if (map.members().servers.empty()) {
-        reply.status = ToWire(Unavailable("server {} has not heard from a master", parts_.self));
+        reply.status = ToWire(Unavailable("server {} has not heard from a master", self_));
       } else {
         reply = AnswerMapQuery(map, query);
       }
@@ -31,12 +44,12 @@ class RegionService : public wire::RegionServiceIf {
   }
 
   void Batch(wire::BatchReply& reply, const wire::BatchRequest& request) override {
-    Waits waits{After(std::min(Millis(request.wait_ms), kMaxGateWait)),
+    Waits waits{GateDeadline(request.wait_ms),
                 After(std::min(Millis(request.wait_ms), kMaxSyncWait))};
     uint64_t size = 0;
     for (const wire::RegionCall& call : request.calls) size += call.operations.size();
     Status admitted = parts_.limits.CheckRequest(size);
-    if (admitted.ok() && request.__isset.write_id) admitted = parts_.flusher.Writable();
+    if (admitted.ok() && request.__isset.write_id) admitted = CheckRoom();
 
     reply.replies.resize(request.calls.size());
     std::vector<Started> started;
@@ -51,13 +64,15 @@ class RegionService : public wire::RegionServiceIf {
     }
     for (const Started& write : started) {
       // It is in the log, so whatever went wrong, it may yet take effect.
-      const Status status = write.replica->Await(write.receipt, waits.sync);
+      const Status status =
+          Excuse(write.replica->region(), write.replica->Await(write.receipt, waits.sync));
       if (status.ok()) continue;
       const bool passing =
-          status.code() == StatusCode::kUnavailable || status.code() == StatusCode::kWrongRegion;
+          status.code() == StatusCode::kUnavailable || status.code() == StatusCode::kBusy;
       write.reply->status = ToWire(Status(
           passing ? StatusCode::kUnavailable : StatusCode::kOutcomeUnknown, status.message()));
     }
+    if (!started.empty()) parts_.on_step("committed a write");
   }
 
   void Scan(wire::ScanReply& reply, const wire::ScanRequest& request) override {
@@ -70,11 +85,14 @@ class RegionService : public wire::RegionServiceIf {
         .pieces = request.pieces};
     const TableId table(request.table);
     Result<Page> page = [&]() -> Result<Page> {
-      ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(request.region)));
-      const Deadline deadline = After(std::min(Millis(request.wait_ms), kMaxGateWait));
-      return ServePage({*replica, table, deadline}, page_request, request.selection);
+      ASSIGN_OR_RETURN(const auto replica,
+                       FindReplica(RegionId(request.region), request.allow_stale));
+      RegionCall call{*replica, table, GateDeadline(request.wait_ms), request.allow_stale};
+      Result<Page> served = ServePage(call, page_request, request.selection);
+      reply.stale = call.was_stale;
+      return served;
     }();
-    reply.status = ToWire(page.status());
+    reply.status = ToWire(Excuse(RegionId(request.region), page.status()));
     const KeyRange& rows = page_request.cursor.rows;
     AddRoutes(page.status(), table, {request.reverse ? rows.stop : rows.start, request.reverse},
               reply);
@@ -91,8 +109,42 @@ class RegionService : public wire::RegionServiceIf {
   }
 
   void Inspect(wire::InspectReply& reply, const wire::InspectRequest& request) override {
-    reply.replicas = ToWire(parts_.reconciler.Inspect(TableId(request.table), request.split_rows));
-    reply.writable = ToWire(parts_.flusher.Writable());
+    const Depth depth = request.brief        ? Depth::kReports
+                        : request.split_rows ? Depth::kMiddles
+                                             : Depth::kSizes;
+    reply.replicas = ToWire(parts_.reconciler.Inspect(TableId(request.table), depth));
+    reply.writable = ToWire(parts_.wal.failure().ok() ? CheckRoom() : parts_.wal.failure());
+  }
+
+  void StartAudit(wire::AuditReply& reply, int64_t region, int32_t wait_ms) override {
+    const auto start = [&]() -> Result<uint64_t> {
+      ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(region), false));
+      ASSIGN_OR_RETURN(const Replica::Receipt receipt, replica->StartAudit(GateDeadline(wait_ms)));
+      return receipt.index.value();
+    };
+    SetAuditReply(start(), reply);
+  }
+
+  void FinishAudit(wire::AuditReply& reply, int64_t region, int64_t index,
+                   int32_t wait_ms) override {
+    const auto finish = [&]() -> Result<uint64_t> {
+      ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(region), false));
+      return regiondb::FinishAudit(*replica, LogIndex(index), GateDeadline(wait_ms));
+    };
+    SetAuditReply(finish(), reply);
+  }
+
+  void Exchange(wire::PeerReply& reply, const std::string& piece, bool more) override {
+    thread_local std::string earlier;  // Each connection has its own thread.
+    reply.status = ToWire([&]() -> Status {
+      if (earlier.size() > kMaxPeerMessage) return InvalidArgument("the message is too large");
+      if (more || !earlier.empty()) earlier.append(piece);
+      if (more) return {};
+      const std::string whole = std::exchange(earlier, {});
+      ASSIGN_OR_RETURN(Inbox::Reply answer, parts_.inbox.Receive(whole.empty() ? piece : whole));
+      reply.message = std::move(answer.answers);
+      return parts_.wal.AwaitSynced(answer.ticket, After(kMaxPeerSyncWait));
+    }());
   }
 
  private:
@@ -106,18 +158,41 @@ class RegionService : public wire::RegionServiceIf {
     wire::RegionReply* reply;
   };
 
-  Result<std::shared_ptr<Replica>> FindReplica(RegionId id) const {
-    if (std::shared_ptr<Replica> replica = parts_.replicas.Find(id)) return replica;
-    const bool should_be_here = parts_.map.Read([&](const ClusterMap& map) {
+  Status CheckRoom() const {
+    RETURN_IF_ERROR(parts_.wal.CheckQueue());
+    return parts_.flusher.Writable();
+  }
+
+  // The region's in-sync set as this server knows it, if it is of a live table.
+  std::optional<std::vector<ServerId>> InSync(RegionId id) const {
+    return parts_.map.Read([&](const ClusterMap& map) -> std::optional<std::vector<ServerId>> {
       const RegionRecord* region = map.FindRegion(id);
       const TableRecord* table = region != nullptr ? map.FindTable(region->table) : nullptr;
-      return table != nullptr && table->state == TableState::kLive &&
-             region->primary == parts_.self;
+      if (table == nullptr || table->state != TableState::kLive) return std::nullopt;
+      return region->retired() ? std::vector<ServerId>() : region->in_sync;
     });
-    if (should_be_here && !parts_.replicas.DeletedAt(id) && !parts_.replicas.Find(id)) {
+  }
+
+  Result<std::shared_ptr<Replica>> FindReplica(RegionId id, bool for_stale_read) const {
+    std::shared_ptr<Replica> replica = parts_.replicas.Find(id);
+    if (replica != nullptr && !for_stale_read) return replica;
+    const std::optional<std::vector<ServerId>> in_sync = InSync(id);
+    const bool belongs = in_sync && Has(*in_sync, self_);
+    if (replica != nullptr && (belongs || !in_sync)) return replica;
+    if (belongs && !parts_.replicas.DeletedAt(id) && !parts_.replicas.Find(id)) {
       return MissingReplica(id);
     }
-    return WrongRegion("region {} is not on server {}", id, parts_.self);
+    return WrongRegion("region {} is not on server {}", id, self_);
+  }
+
+  // Where another replica can take over, this one's broken disk is only a reason to try again.
+  Status Excuse(RegionId id, Status status) const {
+    if (status.code() != StatusCode::kCorruption && status.code() != StatusCode::kIoError) {
+      return status;
+    }
+    const std::optional<std::vector<ServerId>> in_sync = InSync(id);
+    const bool alone = !in_sync || *in_sync == std::vector{self_};
+    return alone ? status : Busy("{}", status.message());
   }
 
   Status Start(const wire::BatchRequest& request, const wire::RegionCall& call, const Waits& waits,
@@ -125,10 +200,13 @@ class RegionService : public wire::RegionServiceIf {
     ASSIGN_OR_RETURN(const std::vector<Operation> operations, DecodeOperations(call.operations));
     const TableId table(call.table);
     Status status = [&]() -> Status {
-      ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(call.region)));
-      const RegionCall target{*replica, table, waits.gate};
+      ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(call.region), request.allow_stale));
+      RegionCall target{*replica, table, waits.gate, request.allow_stale};
       if (!request.__isset.write_id) {
-        return ServeGets(target, operations, request.selection, parts_.limits, room, out.outcomes);
+        Status served =
+            ServeGets(target, operations, request.selection, parts_.limits, room, out.outcomes);
+        out.stale = target.was_stale;
+        return served;
       }
       const WriteId id{request.write_id.session, static_cast<uint64_t>(request.write_id.call),
                        request.write_id.first_sent_ms};
@@ -138,7 +216,7 @@ class RegionService : public wire::RegionServiceIf {
       return {};
     }();
     AddRoutes(status, table, {operations.front().row}, out);
-    return status;
+    return Excuse(RegionId(call.region), std::move(status));
   }
 
   // A stale route is refused together with the newer ones, so that healing takes one round trip.
@@ -153,6 +231,7 @@ class RegionService : public wire::RegionServiceIf {
   }
 
   const RegionServiceParts parts_;
+  const ServerId self_;
 };
 
 }  // namespace

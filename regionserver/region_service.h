@@ -7,6 +7,7 @@
 #include "regionserver/map_copy.h"
 #include "regionserver/reconciler.h"
 #include "regionserver/replica_set.h"
+#include "regionserver/wal/disk_wal.h"
 
 namespace apache::thrift {
 class TProcessor;
@@ -15,12 +16,14 @@ class TProcessor;
 namespace regiondb {
 
 struct RegionServiceParts {
-  ServerId self;
   Limits limits;
   const MapCopy& map;
   const ReplicaSet& replicas;
+  DiskWal& wal;
+  Inbox& inbox;
   const Flusher& flusher;
   Reconciler& reconciler;
+  const StepObserver& on_step;
 };
 
 // Translates thrift/region.thrift to calls on the parts, which must outlive it.

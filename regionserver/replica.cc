@@ -1,80 +1,87 @@
+// A replica's life, orders and store. replica_requests.cc has the gate that requests pass.
 #include "regionserver/replica.h"
 
 #include <glog/logging.h>
 
 #include <algorithm>
-#include <bitset>
 #include <tuple>
 
 #include "common/errors.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
+namespace {
 
-Replica::Replica(const ReplicaContext& context, RegionId region, Epoch incarnation,
-                 std::string folder)
-    : context_(context), region_(region), incarnation_(incarnation), folder_(std::move(folder)) {
-  if (const Status loaded = Load(); !loaded.ok()) Fail(loaded);
+constexpr int64_t kAuditKeptMs = 10'000;
+
+Result<std::shared_ptr<const ReplicaState>> DecodeState(std::string_view bytes) {
+  ASSIGN_OR_RETURN(ReplicaState state, ReplicaState::Decode(bytes));
+  return std::make_shared<const ReplicaState>(std::move(state));
 }
 
-Status Replica::Load() {
-  RETURN_IF_ERROR(folder_.Load());
-  ASSIGN_OR_RETURN(store_, RegionStore::Open(context_.stores, folder_.store()));
-  Cursor own = store_->NewCursor();
-  for (own.Seek(std::string{keys::kOwnTag}); own.valid(); own.Next()) {
-    RETURN_IF_ERROR(Observe({own.key(), own.value()}, LogIndex()));
-    if (own.key() != keys::kApplied) continue;
-    ASSIGN_OR_RETURN(const LogPosition applied, DecodeApplied(own.value()));
-    log_ = ReplicaLog(applied);
+Result<RetryRecords> LoadRetries(const RegionStore& store) {
+  RetryRecords retries;
+  Cursor cursor = store.NewCursor(RegionStore::Caching::kBypass);
+  for (cursor.Seek(keys::kRetryPrefix);
+       cursor.valid() && cursor.key().starts_with(keys::kRetryPrefix); cursor.Next()) {
+    RETURN_IF_ERROR(retries.Observe({cursor.key(), cursor.value()}));
   }
-  RETURN_IF_ERROR(own.status());
-  if (state_ == nullptr || state_->region == region_) return {};
+  RETURN_IF_ERROR(cursor.status());
+  return retries;
+}
 
-  std::optional<ReplicaState> daughter = state_->Daughter(region_);
-  if (!daughter) return Corruption("{} holds region {}", folder_.path(), state_->region);
-  log_ = ReplicaLog(state_->seal->position);
+}  // namespace
+
+Replica::Replica(const ReplicaContext& context, ReplicaName name, bool may_have_granted)
+    : context_(context), name_(name), incomplete_(context.shelf.IsIncomplete(name)) {
+  const Result<Applied> applied = Load();
+  if (!applied.ok()) Fail(applied.status());
+  protocol_.emplace(context, name, applied.ok() ? *applied : Applied(), may_have_granted);
+}
+
+Result<Applied> Replica::Load() {
+  ASSIGN_OR_RETURN(store_, context_.shelf.Open(name_));
+  ASSIGN_OR_RETURN(const std::optional<std::string> state, store_->Get(keys::kState));
+  if (!state) return Applied();
+  ASSIGN_OR_RETURN(const std::optional<std::string> stored, store_->Get(keys::kApplied));
+  ASSIGN_OR_RETURN(Applied applied, Applied::Decode(stored.value_or("")));
+  ASSIGN_OR_RETURN(state_, DecodeState(*state));
+  state_stored_ = state_->region == region();
+  if (state_stored_) return applied;
+
+  std::optional<ReplicaState> daughter = state_->Daughter(region());
+  if (!daughter) return Corruption("its files are those of region {}", state_->region);
+  applied.position = state_->seal->position;
   state_ = std::make_shared<const ReplicaState>(std::move(*daughter));
-  return {};
-}
-
-Status Replica::Observe(const Change& change, LogIndex index) {
-  if (change.key != keys::kState) return retries_.Observe(change);
-  ASSIGN_OR_RETURN(ReplicaState state, ReplicaState::Decode(change.value.value_or("")));
-  state_ = std::make_shared<const ReplicaState>(std::move(state));
-  state_index_ = index;
-  return {};
-}
-
-void Replica::Observe(std::string_view changes, LogIndex index) {
-  ForEachChange(changes, [&](const Change& change) {
-    if (!change.key.starts_with(keys::kOwnTag)) return;
-    if (const Status seen = Observe(change, index); !seen.ok()) Fail(seen);
-  });
+  return applied;
 }
 
 void Replica::Recover(const WalRecord& record, uint64_t segment) {
-  std::unique_lock lock(mutex_);
-  if (failure_.ok() && record.index <= log_.last()) return;
-  if (failure_.ok() && record.index != log_.last().Next()) {
-    Fail(Corruption("its files end at entry {}, and the write-ahead log goes on from entry {}",
-                    log_.last(), record.index));
-  }
+  Lock lock(mutex_);
   if (!failure_.ok()) {
     // Its records are kept, for a restart after the files have been mended.
-    last_ignored_ = record.index;
     filling_.first_segment = std::min(filling_.first_segment, segment);
     return;
   }
-  Observe(record.changes, record.index);
-  log_.Recover({{record.epoch, record.index}, {0, segment}, std::string(record.changes)},
-               record.committed);
+  protocol_->Recover(record, segment);
+  if (!protocol_->CheckRecovered().ok()) {
+    flushing_.first_segment = std::min(flushing_.first_segment, segment);
+  }
   lock.unlock();
   std::ignore = Advance();  // A failure is recorded, and reported from then on.
 }
 
 void Replica::FinishRecovery() {
   const std::lock_guard lock(mutex_);
-  if (state_ == nullptr) Fail(Corruption("{} holds no data", folder_.path()));
+  audit_.reset();
+  if (const Status whole = protocol_->CheckRecovered(); !whole.ok()) Fail(whole);
+  if (state_ == nullptr && !protocol_->log().last().index)
+    Fail(Corruption("its folder holds no data"));
+}
+
+void Replica::SetParkedBelow(uint64_t segment) {
+  const std::lock_guard lock(mutex_);
+  parked_below_ = segment;
 }
 
 void Replica::MarkFailed(const Status& cause) {
@@ -82,44 +89,109 @@ void Replica::MarkFailed(const Status& cause) {
   Fail(cause);
 }
 
-void Replica::ReleaseWal(uint64_t below_segment) {
+Status Replica::NoteRead(Status result) {
+  if (result.code() != StatusCode::kCorruption && result.code() != StatusCode::kIoError)
+    return result;
   const std::lock_guard lock(mutex_);
-  CHECK(!failure_.ok());
-  released_below_ = below_segment;
+  if (!damage_.ok() || closed_) return result;
+  damage_ = result.WithContext(fmt::format("region {} is damaged", region()));
+  LOG(ERROR) << damage_.message();
+  context_.agenda.Add({Task::kReport}, region());
+  return result;
+}
+
+void Replica::SetSplitFailed(bool failed) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(split_failed_, failed) != failed)
+    context_.agenda.Add({Task::kReport}, region());
+}
+
+Status Replica::AcceptLoss() {
+  if (!facts().report.salvageable) return {};
+  RETURN_IF_ERROR(context_.shelf.SetIncomplete(name_, false));
+  const std::lock_guard lock(mutex_);
+  incomplete_ = false;
+  return {};
+}
+
+std::string Replica::UnappliedRecords() const {
+  const std::lock_guard lock(mutex_);
+  const ReplicaLog& log = protocol_->log();
+  std::string records;
+  for (const auto& entry : log.EntriesFrom(log.applied().Next(), UINT64_MAX)) {
+    PutWalRecord(records,
+                 {region(), name_.incarnation, entry->position.epoch, entry->position.index,
+                  log.applied(), protocol_->promised(), entry->changes});
+  }
+  return records;
+}
+
+void Replica::Fail(const Status& cause) {
+  if (!failure_.ok()) return;
+  failure_ = cause.WithContext(fmt::format("region {} failed", region()));
+  LOG(ERROR) << failure_.message();
+  context_.agenda.Add({Task::kReport}, region());
+  changed_.notify_all();
+}
+
+Status Replica::Usable() const {
+  if (closed_) return WrongRegion("region {} is no longer here", region());
+  if (!failure_.ok() || !incomplete_) return failure_;
+  return Corruption(
+      "region {} failed: its latest writes may have been in a damaged write-ahead log", region());
 }
 
 ReplicaPhase Replica::Phase() const {
-  if (!log_.leading()) return ReplicaPhase::kIdle;
-  if (log_.applied() < state_index_) return ReplicaPhase::kOpening;
+  if (protocol_->leadership() == nullptr) {
+    return protocol_->following() ? ReplicaPhase::kFollowing : ReplicaPhase::kIdle;
+  }
+  if (opened_reign_ != protocol_->reign() || protocol_->log().applied() < state_index_) {
+    return ReplicaPhase::kOpening;
+  }
   return state_->seal ? ReplicaPhase::kSealed : ReplicaPhase::kServing;
 }
 
+// A new primary takes up a change to the schema that it has missed before it serves.
+bool Replica::Serves() const {
+  return draining_ == 0 && Phase() == ReplicaPhase::kServing &&
+         (state_->rules.schema.version >= named_schema_version_ || !failure_.ok());
+}
+
 Replica::Facts Replica::facts() const {
+  const uint64_t oldest = context_.wal.extent().oldest;
   const std::lock_guard lock(mutex_);
-  const WalTicket* unapplied = log_.oldest_ticket();
-  return {
-      .report = {.region = region_,
-                 .epoch = log_.epoch(),
-                 .phase = failure_.ok() ? Phase() : ReplicaPhase::kFailed,
+  const ReplicaLog& log = protocol_->log();
+  const bool failed = !failure_.ok() || incomplete_;
+  Facts facts{
+      .report = {.region = region(),
+                 .epoch = protocol_->promised(),
+                 .phase = failed ? ReplicaPhase::kFailed : Phase(),
                  .schema_version = state_ ? state_->rules.schema.version : 0,
-                 .failure = failure_.message()},
+                 .failure = (failed ? Usable() : damage_).message(),
+                 .last = log.last(),
+                 .salvageable = incomplete_ && failure_.ok(),
+                 .split_failed = split_failed_},
       .state = state_,
       .row_bytes_written = row_bytes_written_,
       .unflushed_row_bytes = filling_.written.row_bytes,
       .flushing_row_bytes = flushing_.written.row_bytes,
       .memtable_bytes = failure_.ok() ? filling_.written.memory : 0,
-      .first_segment_unflushed =
-          std::max(released_below_, std::min(flushing_.first_segment, filling_.first_segment)),
-      .first_segment_unapplied =
-          std::max(released_below_, unapplied != nullptr ? unapplied->segment : kNoSegment),
-      .last_logged = std::max(log_.last(), last_ignored_),
-      .last_applied = last_applied_,
+      .unapplied_bytes = failure_.ok() ? log.unapplied_bytes() : 0,
+      .first_segment_unflushed = std::min(flushing_.first_segment, filling_.first_segment),
+      .first_segment_unapplied = log.SegmentOf(log.applied().Next()),
+      .parked_below = parked_below_,
+      .last_applied_ms = last_applied_ms_,
   };
+  if (const Leadership* leadership = protocol_->leadership()) {
+    leadership->AddRequests(facts.report);
+    facts.first_segment_wanted = leadership->FirstSegmentWanted(oldest);
+  }
+  return facts;
 }
 
 std::shared_ptr<RegionStore> Replica::store() const {
   const std::lock_guard lock(mutex_);
-  return store_;
+  return closed_ ? nullptr : store_;
 }
 
 bool Replica::retiring() const {
@@ -127,131 +199,197 @@ bool Replica::retiring() const {
   return closed_ || (state_ && state_->seal);
 }
 
-Status Replica::Usable() const {
-  return closed_ ? WrongRegion("region {} is no longer here", region_) : failure_;
+bool Replica::closed() const {
+  const std::lock_guard lock(mutex_);
+  return closed_;
 }
 
-void Replica::Fail(const Status& cause) {
-  if (!failure_.ok()) return;
-  failure_ = cause.WithContext(fmt::format("region {} failed", region_));
-  LOG(ERROR) << failure_.message();
-  gate_changed_.notify_all();
+void Replica::Settle() {
+  if (const Status sound = protocol_->Settle(); !sound.ok()) Fail(sound);
+  const std::pair now(protocol_->log().committed(), protocol_->reign());
+  const auto before = std::exchange(announced_, now);
+  if (now.second != before.second) state_index_ = {};
+  if (now.second != before.second && opened_reign_ != now.second) retries_ = {};
+  if (now != before || !context_.wal.failure().ok()) changed_.notify_all();
 }
 
-Status Replica::Lead(const RegionRecord& region, const Schema& schema) {
+void Replica::Step(const std::function<void(Protocol&)>& step) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return;
+  step(*protocol_);
+  Settle();
+  if (protocol_->TakeLeaseNews()) changed_.notify_all();
+}
+
+Answer Replica::Accept(const AppendRequest& request, uint64_t& ticket) {
+  const std::lock_guard lock(mutex_);
+  if (!Usable().ok() || !damage_.ok()) return {Answer::kNotNow};
+  const Answer answer = protocol_->Accept(request);
+  ticket = std::max(ticket, protocol_->log().last_ticket());
+  Settle();
+  return answer;
+}
+
+Answer Replica::Grant(ServerId from, const LeaseRequest& request) {
+  const std::lock_guard lock(mutex_);
+  if (!Usable().ok()) return {Answer::kNotNow};
+  const Answer answer = protocol_->Grant(from, request);
+  Settle();
+  return answer;
+}
+
+Status Replica::Obey(const RegionRecord& region, const Schema& schema, const Members& members) {
   const auto takes_schema = [&](const ReplicaState& state) {
     return !state.seal && schema.version > state.rules.schema.version;
   };
-  std::unique_lock lock(mutex_);
-  const bool leading = log_.leading() && region.epoch == log_.epoch();
-  if (region.epoch <= log_.epoch() && !(leading && takes_schema(*state_))) return {};
-  return ChangeState(lock, region.epoch, [&](ReplicaState& state, LogPosition) {
-    if (!state.region) state = {region.id, region.table, region.range};
+  const StateEdit update = [&](ReplicaState& state, LogPosition) {
     if (takes_schema(state)) state.rules = state.rules.After(schema, context_.now_ms());
-  });
+  };
+  Lock lock(mutex_);
+  if (closed_) return {};
+  if (std::exchange(named_epoch_, region.epoch) != region.epoch) changed_.notify_all();
+  named_primary_ = region.primary;
+  named_schema_version_ = schema.version;
+
+  Status status;
+  if (protocol_->IsCalledToLead(region) && Usable().ok()) {
+    std::string changes;
+    // A log's very first entry says what the region is.
+    if (!state_stored_ && protocol_->log().last().index == protocol_->log().base()) {
+      ReplicaState state = state_ ? *state_ : ReplicaState{region.id, region.table, region.range};
+      update(state, {});
+      changes = state.AsChange();
+    }
+    status = protocol_->Lead(region, std::move(changes));
+  }
+  protocol_->Observe(region, members);
+  Settle();
+  RETURN_IF_ERROR(status);
+  return Phase() == ReplicaPhase::kServing && takes_schema(*state_) ? ChangeState(lock, update)
+                                                                    : Status();
 }
 
 Status Replica::Seal(const SplitIntent& split) {
-  std::unique_lock lock(mutex_);
-  if (!log_.leading()) return Busy("region {} is not open yet", region_);
-  if (state_->seal) return {};
-  return ChangeState(lock, log_.epoch(), [&](ReplicaState& state, LogPosition position) {
+  Lock lock(mutex_);
+  return ChangeState(lock, [&](ReplicaState& state, LogPosition position) {
     state.seal = {split, position};
   });
 }
 
-void Replica::Drain(std::unique_lock<std::mutex>& lock) {
+Status Replica::ChangeState(Lock& lock, const StateEdit& edit) {
   ++draining_;
-  gate_changed_.wait(lock, [this] { return inside_ == 0; });
+  changed_.wait(lock, [this] { return inside_ == 0; });
   --draining_;
-  gate_changed_.notify_all();
-}
-
-Status Replica::ChangeState(std::unique_lock<std::mutex>& lock, Epoch epoch,
-                            const StateEdit& edit) {
-  Drain(lock);
+  changed_.notify_all();
   RETURN_IF_ERROR(Usable());
-  epoch = std::max(epoch, log_.epoch());  // It may have risen during the wait.
-  ReplicaState state = state_ ? *state_ : ReplicaState();
-  edit(state, {epoch, log_.last().Next()});
-  std::string changes;
-  PutChange(changes, {keys::kState, state.Encode()});
-  return Append(epoch, std::move(changes));
-}
-
-Status Replica::Append(Epoch epoch, std::string changes) {
-  const LogPosition position{epoch, log_.last().Next()};
-  ASSIGN_OR_RETURN(const WalTicket ticket,
-                   context_.wal.Append(
-                       {region_, incarnation_, epoch, position.index, log_.committed(), changes}));
-  Observe(changes, position.index);
-  log_.Append({position, ticket, std::move(changes)});
+  // The end of whatever keeps it from serving is reported, and then the caller tries again.
+  if (Phase() != ReplicaPhase::kServing) return {};
+  const LogIndex index = protocol_->log().last().index.Next();
+  ReplicaState state = *state_;
+  edit(state, {protocol_->promised(), index});
+  RETURN_IF_ERROR(protocol_->Append(state.AsChange()));
+  state_index_ = index;
   return {};
-}
-
-Replica::Receipt Replica::LastReceipt() const {
-  const WalTicket* newest = log_.newest_ticket();
-  return {log_.last(), newest != nullptr ? newest->number : 0};
-}
-
-Status Replica::Settle(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  if (!log_.leading()) return {};
-  const Receipt receipt = LastReceipt();
-  lock.unlock();
-  return Await(receipt, deadline);
-}
-
-Status Replica::Await(Receipt receipt, Deadline deadline) {
-  RETURN_IF_ERROR(context_.wal.AwaitSynced(receipt.ticket, deadline));
-  const auto applied = [&] {
-    const std::lock_guard lock(mutex_);
-    return log_.applied() >= receipt.index;
-  };
-  if (applied()) return {};
-  const Status advanced = Advance();
-  if (applied()) return {};
-  return advanced.ok() ? Unavailable("region {} has not committed the write", region_) : advanced;
 }
 
 Status Replica::Advance() {
   const std::lock_guard applying(apply_mutex_);
-  std::unique_lock lock(mutex_);
-  RETURN_IF_ERROR(Usable());
-  log_.OnSynced(context_.wal.synced());
-  const ReplicaLog::Entries entries = log_.CommittedEntries();
-  if (entries.empty()) return {};
-  lock.unlock();
+  return ApplyCommitted();
+}
 
-  const LogPosition last = entries.back()->position;
-  std::string applied;
-  PutChange(applied, {keys::kApplied, EncodeApplied(last)});
+bool Replica::TryAdvance() {
+  const Lock applying(apply_mutex_, std::try_to_lock);
+  if (applying) std::ignore = ApplyCommitted();
+  return applying.owns_lock();
+}
+
+Status Replica::ApplyCommitted() {
+  Lock lock(mutex_);
+  if (audit_ && context_.agenda.now_ms() >= audit_until_ms_) audit_.reset();
+  if (audit_) context_.agenda.Add({Task::kApply}, region(), audit_until_ms_);
+  for (const LogIndex aim = protocol_->log().committed(); protocol_->log().applied() < aim;) {
+    RETURN_IF_ERROR(Usable());
+    if (const Status applied = ApplyBatch(lock, protocol_->log().CommittedEntries());
+        !applied.ok()) {
+      Fail(applied);
+      return failure_;
+    }
+    if (filling_.written.memory <= state_->rules.schema.split.flush_size) continue;
+    lock.unlock();
+    RETURN_IF_ERROR(RotateLocked());
+    lock.lock();
+  }
+  return {};
+}
+
+Status Replica::ApplyBatch(Lock& lock, const LogEntries& entries) {
+  const Applied applied{entries.back()->position, protocol_->promised()};
+  lock.unlock();
+  const std::string mark = applied.AsChange();
   std::vector<std::string_view> lists;
-  for (const auto& entry : entries) lists.push_back(entry->changes);
-  lists.push_back(applied);
+  std::optional<std::string_view> state;
+  bool control = false;
+  for (const auto& entry : entries) {
+    lists.push_back(entry->changes);
+    if (!entry->is_control()) continue;
+    control = true;
+    ForEachChange(entry->changes, [&](const Change& change) {
+      if (change.key == keys::kState) state = change.value;
+    });
+  }
+  lists.push_back(mark);
   const Result<RegionStore::Written> written = store_->Apply(lists);
-  if (follower_) std::ranges::for_each(lists, follower_);
+  if (follower_) follower_(lists);
+  const uint64_t oldest = context_.wal.extent().oldest;
 
   lock.lock();
-  if (!written.ok()) {
-    Fail(written.status());
-    return failure_;
+  RETURN_IF_ERROR(written.status());
+  if (state) {
+    ASSIGN_OR_RETURN(state_, DecodeState(*state));
+    state_stored_ = true;
   }
-  if (log_.applied() < state_index_) gate_changed_.notify_all();
-  log_.OnApplied(last.index);
+  if (state_ == nullptr) return Corruption("its log does not begin with its state");
+  protocol_->log().OnApplied(applied.position.index, oldest);
   filling_.first_segment = std::min(filling_.first_segment, entries.front()->ticket.segment);
   filling_.written.row_bytes += written->row_bytes;
   filling_.written.memory += written->memory;
   row_bytes_written_ += written->row_bytes;
-  last_applied_ = Clock::now();
-  const bool full = filling_.written.memory > state_->rules.schema.split.flush_size;
+  last_applied_ms_ = context_.agenda.now_ms();
+  Settle();
+  if (!control) return {};
+
+  if (entries.back()->is_audit()) {
+    audit_.reset();
+    audit_.emplace(ViewNow());
+    audit_until_ms_ = last_applied_ms_ + kAuditKeptMs;
+    context_.agenda.Add({Task::kApply}, region(), audit_until_ms_);
+  }
+  RETURN_IF_ERROR(OpenGate(lock));
+  context_.agenda.Add({Task::kReport}, region());
+  changed_.notify_all();
+  return {};
+}
+
+// Once a reign's first entry is applied, the store has everything that the log has.
+Status Replica::OpenGate(Lock& lock) {
+  const uint64_t reign = protocol_->reign();
+  const Leadership* leadership = protocol_->leadership();
+  if (leadership == nullptr || opened_reign_ == reign ||
+      protocol_->log().applied() < leadership->first_entry()) {
+    return {};
+  }
   lock.unlock();
-  return full ? RotateLocked() : Status();
+  Result<RetryRecords> retries = LoadRetries(*store_);
+  lock.lock();
+  ASSIGN_OR_RETURN(retries_, std::move(retries));
+  opened_reign_ = reign;
+  return {};
 }
 
 Status Replica::RotateLocked() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   RETURN_IF_ERROR(Usable());
+  if (state_ == nullptr) return {};
   lock.unlock();
   const Status rotated = store_->Rotate();
   lock.lock();
@@ -274,12 +412,23 @@ Status Replica::Flush() {
   return RotateLocked();
 }
 
-Result<Replica::Source> Replica::Follow(Follower follower) {
+Replica::View Replica::ViewNow() const {
+  const ReplicaLog& log = protocol_->log();
+  return {store_,
+          store_->NewCursor(RegionStore::Caching::kBypass),
+          state_,
+          {log.PositionOf(log.applied()), protocol_->promised()}};
+}
+
+Result<Replica::View> Replica::Follow(Follower follower) {
   const std::lock_guard applying(apply_mutex_);
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(Usable());
+  RETURN_IF_ERROR(damage_);
+  if (follower_) return Busy("region {} is being copied or trimmed already", region());
+  if (state_ == nullptr) return Busy("region {} is not open yet", region());
   follower_ = std::move(follower);
-  return Source{store_, store_->NewCursor(RegionStore::Caching::kBypass), folder_.next_store()};
+  return ViewNow();
 }
 
 void Replica::Unfollow() {
@@ -290,91 +439,33 @@ void Replica::Unfollow() {
 Status Replica::SwitchTo(std::shared_ptr<RegionStore> store,
                          const std::function<Status()>& complete) {
   const std::lock_guard applying(apply_mutex_);
-  if (retiring()) return Busy("region {} is splitting or closing", region_);
-  RETURN_IF_ERROR(complete());
-  const Status advanced = folder_.Advance();
+  if (retiring()) return Busy("region {} is splitting or closing", region());
+  Status completed = complete();
   const std::lock_guard lock(mutex_);
-  if (!advanced.ok()) {
-    Fail(advanced);
-    return {StatusCode::kOutcomeUnknown, failure_.message()};
-  }
+  if (completed.code() == StatusCode::kOutcomeUnknown) Fail(IoError("{}", completed.message()));
+  RETURN_IF_ERROR(completed);
+  audit_.reset();  // It would keep the old store open.
   store_ = std::move(store);
-  follower_ = nullptr;
   filling_ = flushing_ = {};
   return {};
 }
 
-void Replica::Close() {
-  std::unique_lock lock(mutex_);
+bool Replica::CloseFor(Epoch order) {
+  const std::lock_guard lock(mutex_);
+  if (order <= protocol_->promised() || order < name_.incarnation) return false;
   closed_ = true;
-  Drain(lock);
-  lock.unlock();
-
-  std::unique_lock applying(apply_mutex_);
-  lock.lock();
-  std::shared_ptr<RegionStore> store = std::move(store_);
-  lock.unlock();
-  applying.unlock();
-  CloseStore(std::move(store));
+  changed_.notify_all();
+  return true;
 }
 
-Result<Replica::Access> Replica::Enter(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  // A replica whose store refuses writes can still be read.
-  const auto open = [&] { return !closed_ && draining_ == 0 && Phase() == ReplicaPhase::kServing; };
-  gate_changed_.wait_until(lock, deadline, [&] { return open() || closed_ || !failure_.ok(); });
-  if (open()) {
-    ++inside_;
-    return Access(*this);
-  }
-  RETURN_IF_ERROR(Usable());
-  if (Phase() == ReplicaPhase::kIdle) {
-    return Busy("region {} is waiting for the master to open it", region_);
-  }
-  return Busy("region {} is {}", region_, state_->seal ? "splitting" : "changing its settings");
-}
-
-Replica::Access::~Access() {
-  if (replica_ == nullptr) return;
-  const std::lock_guard lock(replica_->mutex_);
-  if (--replica_->inside_ == 0 && replica_->draining_ > 0) replica_->gate_changed_.notify_all();
-}
-
-std::vector<std::unique_lock<std::mutex>> Replica::Access::LockRows(
-    std::span<const Operation> operations) const {
-  auto& locks = replica_->row_locks_;
-  std::bitset<std::tuple_size_v<decltype(row_locks_)>> needed;
-  for (const Operation& operation : operations) {
-    needed.set(std::hash<std::string_view>()(operation.row) % locks.size());
-  }
-  std::vector<std::unique_lock<std::mutex>> held;
-  for (size_t i = 0; i < locks.size(); ++i) {
-    if (needed[i]) held.emplace_back(locks[i]);
-  }
-  return held;
-}
-
-Result<std::vector<uint64_t>> Replica::Access::Done(const WriteId& id) const {
-  const std::lock_guard lock(replica_->mutex_);
-  return replica_->retries_.Done(id, replica_->context_.now_ms());
-}
-
-Replica::Access::RowView Replica::Access::View(std::string_view row) const {
-  const std::string head = keys::Head(row);
-  // Both at one instant: a rebuild may have replaced the store since this request entered.
-  const std::lock_guard lock(replica_->mutex_);
-  return {replica_->store_, replica_->log_.PendingChanges(head)};
-}
-
-Result<Replica::Receipt> Replica::Access::Append(std::string changes, const WriteId& id,
-                                                 std::span<const uint64_t> positions) const {
-  const std::lock_guard lock(replica_->mutex_);
-  RETURN_IF_ERROR(replica_->Usable());
-  if (!positions.empty()) {
-    RETURN_IF_ERROR(replica_->retries_.Record(id, positions, replica_->context_.now_ms(), changes));
-    RETURN_IF_ERROR(replica_->Append(replica_->log_.epoch(), std::move(changes)));
-  }
-  return replica_->LastReceipt();
+bool Replica::ReleaseStore() {
+  const std::lock_guard applying(apply_mutex_);
+  std::shared_ptr<RegionStore> last;  // It closes after mutex_ is let go.
+  const std::lock_guard lock(mutex_);
+  audit_.reset();
+  if (store_.use_count() > 1) return false;
+  last = std::move(store_);
+  return true;
 }
 
 }  // namespace regiondb

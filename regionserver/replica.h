@@ -15,35 +15,23 @@
 #include "common/cluster_map.h"
 #include "common/operations.h"
 #include "common/replica_report.h"
-#include "regionserver/replication/replica_log.h"
-#include "regionserver/replication/replica_state.h"
+#include "regionserver/replication/protocol.h"
 #include "regionserver/replication/retry_records.h"
-#include "regionserver/storage/region_store.h"
-#include "regionserver/storage/replica_folder.h"
-#include "regionserver/wal/wal.h"
 
 namespace regiondb {
 
-// What a server's replicas share.
-struct ReplicaContext {
-  Wal& wal;
-  StoreResources& stores;
-  std::function<int64_t()> now_ms;  // Since 1970. It never goes back.
-};
-
-// One region's copy on this server: the threads and locks around its log and its store.
+// One region's copy on this server: the locks around its protocol and its store.
 //
 // Everything that changes it is a log entry: appended to the WAL, committed, then applied to the
-// store by whichever thread waits for it first. Reads see only the store.
+// store by whichever thread gets there first. Reads see only the store.
 //
-// Requests pass a gate. It is shut while an entry that changes the replica's state is unapplied,
-// so a request works under one state from start to end.
+// Requests pass a gate. On a primary it is shut while an entry that changes the replica's state is
+// unapplied, so a request works under one state from start to end.
 //
-// Thread-safe. Lock order: row locks, apply_mutex_, mutex_, the WAL's.
+// Thread-safe. Lock order: row locks, apply_mutex_, mutex_, the WAL's and the agenda's. mutex_ is
+// never held while a disk is waited for.
 class Replica {
  public:
-  static constexpr uint64_t kNoSegment = UINT64_MAX;
-
   // The replica at one instant.
   struct Facts {
     ReplicaReport report;
@@ -52,16 +40,20 @@ class Replica {
     uint64_t unflushed_row_bytes = 0;
     uint64_t flushing_row_bytes = 0;  // Their flush has begun, and may have finished.
     uint64_t memtable_bytes = 0;
-    // The WAL must keep both of these.
+    uint64_t unapplied_bytes = 0;
+    // It needs its records from these two segments on. Those below `parked_below` are on the shelf.
     uint64_t first_segment_unflushed = kNoSegment;
     uint64_t first_segment_unapplied = kNoSegment;
-    LogIndex last_logged;
-    Clock::time_point last_applied;
+    uint64_t parked_below = 0;
+    uint64_t first_segment_wanted = kNoSegment;  // By a replica that is behind.
+    int64_t last_applied_ms = 0;                 // By the agenda's clock.
 
     uint64_t first_segment() const {
       return std::min(first_segment_unflushed, first_segment_unapplied);
     }
   };
+
+  enum class Purpose { kWrite, kRead, kStaleRead };
 
   // A request's pass through the gate. Hold it briefly, and only one at a time.
   class Access;
@@ -69,63 +61,87 @@ class Replica {
   // What to wait for before answering a write.
   struct Receipt {
     LogIndex index;
-    uint64_t ticket = 0;
+    uint64_t reign = 0;
   };
 
-  // Opens whatever `folder` holds. If that is damaged, the replica reports so and serves nothing.
-  Replica(const ReplicaContext& context, RegionId region, Epoch incarnation, std::string folder);
+  // A store as it was at one index. Whoever keeps one for long polls `retiring` or `closed`.
+  struct View {
+    std::shared_ptr<RegionStore> store;
+    Cursor cursor;
+    std::shared_ptr<const ReplicaState> state;
+    Applied applied;
+  };
 
-  RegionId region() const { return region_; }
-  Epoch incarnation() const { return incarnation_; }
+  // Opens whatever the shelf holds. If that is damaged, the replica reports so and serves nothing.
+  Replica(const ReplicaContext& context, ReplicaName name, bool may_have_granted);
+
+  ReplicaName name() const { return name_; }
+  RegionId region() const { return name_.region; }
   const ReplicaContext& context() const { return context_; }
   Facts facts() const;
 
-  // For background reading; null once closed. Close waits for holders, so they poll retiring().
+  // For background reading; null once closed. Its files stay until the holders let go.
   std::shared_ptr<RegionStore> store() const;
   bool retiring() const;  // Sealed or closed.
+  bool closed() const;
 
-  // Give it its records from the WAL, in order, and then call FinishRecovery.
+  // Give it its records, in order, and then call FinishRecovery. Parked ones are in segment 0.
   void Recover(const WalRecord& record, uint64_t segment);
   void FinishRecovery();
+  void SetParkedBelow(uint64_t segment);
 
-  // For parked_records.h.
   void MarkFailed(const Status& cause);
-  void ReleaseWal(uint64_t below_segment);
+  // Give it the result of reading the store, which it returns. If part of the store cannot be read,
+  // the replica reports so, and goes on serving the rest until it is replaced.
+  Status NoteRead(Status result);
+  // Whether its last attempt to make its daughters failed.
+  void SetSplitFailed(bool failed);
+  // Clears the mark that a damaged WAL left on it.
+  Status AcceptLoss();
+  // Its entries that are not applied, as WAL records.
+  std::string UnappliedRecords() const;
 
-  // Follows the map: starts leading if the epoch is new, and takes up a newer schema.
-  // Like Seal, it takes effect through an entry, which Settle waits for.
-  Status Lead(const RegionRecord& region, const Schema& schema);
+  // Leads or steps down as the map says, and as the primary takes up a newer schema.
+  // Like Seal, that takes effect through an entry.
+  Status Obey(const RegionRecord& region, const Schema& schema, const Members& members);
   Status Seal(const SplitIntent& split);
-  Status Settle(Deadline deadline);
 
-  // Waits for the gate to open. kBusy at the deadline; kWrongRegion once the replica is closed.
-  Result<Access> Enter(Deadline deadline);
+  // Runs `step` on the protocol, unless the replica is closed, and acts on what follows from it.
+  void Step(const std::function<void(Protocol&)>& step);
+  // As a backup. These raise `ticket` to what the WAL must sync before the answer leaves.
+  Answer Accept(const AppendRequest& request, uint64_t& ticket);
+  Answer Grant(ServerId from, const LeaseRequest& request);
+
+  // Waits for the gate to open. kBusy at the deadline; kWrongRegion if the request should go
+  // elsewhere.
+  Result<Access> Enter(Purpose purpose, Deadline deadline);
+  // kUnavailable if it cannot tell whether the entry will last.
   Status Await(Receipt receipt, Deadline deadline);
 
-  // Applies whatever is committed. This finishes the entries whose writers stopped waiting.
+  // Applies whatever is committed. The second does nothing, and says so, if the store is in use.
   Status Advance();
+  bool TryAdvance();
 
   // As RegionStore's, and they release the WAL segments that are no longer needed.
   Status Rotate();
   Status Flush();
 
-  // For a rebuild; see split/rebuild.h. `follower` is given every later batch of changes.
-  struct Source {
-    std::shared_ptr<RegionStore> store;
-    Cursor view;
-    std::string next_folder;
-  };
-  using Follower = std::function<void(std::string_view changes)>;
-  Result<Source> Follow(Follower follower);
+  // For replica_stream.h. `follower` is given every later batch of changes. One at a time.
+  using Follower = std::function<void(std::span<const std::string_view> lists)>;
+  Result<View> Follow(Follower follower);
   void Unfollow();
-  // With nothing being applied, runs `complete`, which brings `store` up to date and flushes it.
-  // Then uses it from here on. After kOutcomeUnknown, a restart may use either store.
+  // With nothing being applied, runs `complete`, which brings `store` up to date and makes it the
+  // one on the shelf. Then uses it from here on. After kOutcomeUnknown, a restart may use either.
   Status SwitchTo(std::shared_ptr<RegionStore> store, const std::function<Status()>& complete);
 
-  // Turns requests away, and returns once its files are closed. It does not flush.
-  void Close();
+  // Logs an entry at which every replica keeps a view of itself, for a while.
+  Result<Receipt> StartAudit(Deadline deadline);
+  Result<View> TakeAudit(LogIndex index, Deadline deadline);
 
-  const std::string& folder() const { return folder_.path(); }
+  // Turns everything away from now on, unless the order's epoch is not above its own.
+  bool CloseFor(Epoch order);
+  // Once closed: closes its files, unless somebody still holds the store.
+  bool ReleaseStore();
 
  private:
   // What has been applied since one Rotate.
@@ -133,50 +149,63 @@ class Replica {
     uint64_t first_segment = kNoSegment;
     RegionStore::Written written;
   };
+  using Lock = std::unique_lock<std::mutex>;
   using StateEdit = std::function<void(ReplicaState& state, LogPosition position)>;
 
-  Status Load();
-  Status RotateLocked();  // Needs apply_mutex_.
+  Result<Applied> Load();
+
+  // These need apply_mutex_.
+  Status ApplyCommitted();
+  Status ApplyBatch(Lock& lock, const LogEntries& entries);
+  Status OpenGate(Lock& lock);
+  Status RotateLocked();
 
   // These need mutex_.
-  void Drain(std::unique_lock<std::mutex>& lock);
-  Status ChangeState(std::unique_lock<std::mutex>& lock, Epoch epoch, const StateEdit& edit);
+  void Settle();
+  Status ChangeState(Lock& lock, const StateEdit& edit);
   Status Usable() const;
   ReplicaPhase Phase() const;
-  Status Append(Epoch epoch, std::string changes);
-  void Observe(std::string_view changes, LogIndex index);
-  Status Observe(const Change& change, LogIndex index);
-  Receipt LastReceipt() const;
+  bool Serves() const;
+  Status WhyShut() const;
+  View ViewNow() const;
   void Fail(const Status& cause);
 
   const ReplicaContext& context_;
-  const RegionId region_;
-  const Epoch incarnation_;
+  const ReplicaName name_;
 
   std::array<std::mutex, 32> row_locks_;
 
   std::mutex apply_mutex_;  // Held while the store is written, flushed or replaced.
-  ReplicaFolder folder_;
   Follower follower_;
 
   mutable std::mutex mutex_;
-  std::condition_variable gate_changed_;
-  std::shared_ptr<RegionStore> store_;  // Replaced only under both mutexes.
-  ReplicaLog log_;
-  // These two are as of the log's last entry, applied or not.
-  std::shared_ptr<const ReplicaState> state_;
-  RetryRecords retries_;
-  LogIndex state_index_;  // The entry that made `state_`.
-  int inside_ = 0;        // Requests past the gate.
-  int draining_ = 0;      // Threads waiting for those to leave.
+  std::condition_variable changed_;
+  std::shared_ptr<RegionStore> store_;         // Replaced only under both mutexes.
+  std::shared_ptr<const ReplicaState> state_;  // As of the last applied entry.
+  bool state_stored_ = false;                  // A daughter's store starts with its parent's.
+  LogIndex state_index_;  // The last entry that this reign logged to change it.
+  RetryRecords retries_;  // As of the last entry, in the reign below.
+  uint64_t opened_reign_ = 0;
+  ServerId named_primary_;  // These three are from the map.
+  Epoch named_epoch_;
+  uint64_t named_schema_version_ = 0;
+  int inside_ = 0;    // Requests past the gate.
+  int draining_ = 0;  // Threads waiting for those to leave.
   bool closed_ = false;
-  Status failure_;         // Final until a restart.
-  LogIndex last_ignored_;  // The last WAL record that it was too damaged to take.
-  uint64_t released_below_ = 0;
+  Status failure_;  // Final until a restart.
+  Status damage_;
+  bool split_failed_ = false;
+  bool incomplete_ = false;  // See Shelf::SetIncomplete.
+  uint64_t parked_below_ = 0;
   Memtable filling_;
   Memtable flushing_;
   uint64_t row_bytes_written_ = 0;
-  Clock::time_point last_applied_;
+  int64_t last_applied_ms_ = 0;
+  std::optional<View> audit_;
+  int64_t audit_until_ms_ = 0;
+  std::optional<Protocol> protocol_;  // Always there, once constructed.
+  // What waiters have been told.
+  std::pair<LogIndex, uint64_t> announced_;
 };
 
 class Replica::Access {
@@ -189,28 +218,34 @@ class Replica::Access {
 
   Access(Access&& other) noexcept
       : replica_(std::exchange(other.replica_, nullptr)),
-        state_(other.state_),
+        reign_(other.reign_),
+        stale_(other.stale_),
+        state_(std::move(other.state_)),
         store_(std::move(other.store_)) {}
   ~Access();
 
-  const ReplicaState& state() const { return state_; }
+  const ReplicaState& state() const { return *state_; }
   const RegionStore& store() const { return *store_; }
+  bool stale() const { return stale_; }  // It may lack acknowledged writes.
 
   // A writer locks its rows, asks what is done already, views the rows, and appends.
   std::vector<std::unique_lock<std::mutex>> LockRows(std::span<const Operation> operations) const;
-  Result<std::vector<uint64_t>> Done(const WriteId& id) const;
+  Result<Outcomes> Done(const WriteId& id) const;
   RowView View(std::string_view row) const;
-  // With no positions it appends nothing, and the receipt covers what the answer rests on.
-  Result<Receipt> Append(std::string changes, const WriteId& id,
-                         std::span<const uint64_t> positions) const;
+  // With no outcomes it appends nothing, and the receipt covers what the answer rests on.
+  Result<Receipt> Append(std::string changes, const WriteId& id, const Outcomes& outcomes) const;
+  // What a writer has viewed means nothing once the replica has stepped down.
+  Status CheckStillLeads() const;
 
  private:
   friend class Replica;
-  explicit Access(Replica& replica)
-      : replica_(&replica), state_(*replica.state_), store_(replica.store_) {}
+  Access(Replica& replica, bool stale);
+  Status CheckReign() const;
 
   Replica* replica_;
-  const ReplicaState& state_;
+  uint64_t reign_;
+  bool stale_;
+  std::shared_ptr<const ReplicaState> state_;
   std::shared_ptr<RegionStore> store_;
 };
 

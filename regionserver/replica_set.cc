@@ -1,87 +1,60 @@
 #include "regionserver/replica_set.h"
 
-#include <fcntl.h>
+#include <glog/logging.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "common/errors.h"
-#include "common/files.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "regionserver/parked_records.h"
 
 namespace regiondb {
-namespace {
-
-constexpr std::string_view kTombstone = ".deleted";
-constexpr std::string_view kUnfinished = ".new";
-
-struct EntryName {
-  RegionId region;
-  Epoch epoch;
-  std::string extension;
-};
-
-std::optional<EntryName> ParseName(const std::string& name) {
-  const size_t dot = std::min(name.find('.'), name.size());
-  const std::vector<std::string> numbers = Split(name.substr(0, dot), '-');
-  const Result<int64_t> region = ParseInteger(numbers.front(), 1);
-  const Result<int64_t> epoch = ParseInteger(numbers.back(), 1);
-  if (numbers.size() != 2 || !region.ok() || !epoch.ok()) return std::nullopt;
-  return EntryName{RegionId(*region), Epoch(*epoch), name.substr(dot)};
-}
-
-}  // namespace
-
-std::string ReplicaSet::PathOf(RegionId region, Epoch epoch, std::string_view extension) const {
-  return fmt::format("{}/{}-{}{}", folder_, region, epoch, extension);
-}
 
 Status ReplicaSet::Recover() {
-  RETURN_IF_ERROR(LoadFolder());
-  for (const auto& replica : All()) UnparkRecords(*replica);
-  RETURN_IF_ERROR(context_.wal.Open(
-      /*must_exist=*/!All().empty(), [this](const WalRecord& record, uint64_t segment) {
-        // A replica that has never flushed has no folder: it is all in the WAL.
-        std::shared_ptr<Replica> replica = Find(record.region);
-        if (replica == nullptr) replica = Create(record.region, record.incarnation);
-        if (replica != nullptr && replica->incarnation() == record.incarnation) {
-          replica->Recover(record, segment);
-        }
-        return Status();
-      }));
+  Status replayed = Replay();
+  if (replayed.code() != StatusCode::kCorruption || context_.wal.extent().newest == 0) {
+    return replayed;
+  }
+  // Any replica's last entries may have been in the part that cannot be read.
+  LOG(ERROR) << replayed.message() << "; this server's replicas must be copied afresh";
+  for (const auto& replica : All()) {
+    RETURN_IF_ERROR(context_.shelf.SetIncomplete(replica->name(), true));
+    if (!replica->Flush().ok()) continue;
+    // The new WAL's segments are numbered from 1 again.
+    RETURN_IF_ERROR(context_.shelf.DropParked(replica->name()));
+    const std::string tail = replica->UnappliedRecords();
+    if (!tail.empty()) RETURN_IF_ERROR(context_.shelf.Park(replica->name(), 0, tail));
+  }
+  replicas_.clear();
+  RETURN_IF_ERROR(context_.wal.SetAside());
+  return Replay();
+}
+
+Status ReplicaSet::Replay() {
+  ASSIGN_OR_RETURN(Shelf::Contents contents, context_.shelf.Load());
+  tombstones_ = std::move(contents.tombstones);
+  bool needs_wal = false;
+  std::vector<std::shared_ptr<Replica>> parked;
+  for (const ReplicaName name : contents.replicas) {
+    const std::shared_ptr<Replica> replica = AddIfVacant(name, true);
+    if (replica == nullptr) return Corruption("region {} has two folders", name.region);
+    needs_wal = needs_wal || !context_.shelf.IsIncomplete(name);
+    const Status read = context_.shelf.ReadParked(name, [&](const WalRecord& record) {
+      if (parked.empty() || parked.back() != replica) parked.push_back(replica);
+      replica->Recover(record, 0);
+      return Status();
+    });
+    if (!read.ok()) replica->MarkFailed(read);
+  }
+  RETURN_IF_ERROR(context_.wal.Open(needs_wal, [this](const WalRecord& record, uint64_t segment) {
+    // A replica that has never flushed is not on the shelf: it is all in the WAL.
+    const ReplicaName name{record.region, record.incarnation};
+    std::shared_ptr<Replica> replica = Find(name.region);
+    if (replica == nullptr) replica = AddIfVacant(name, true);
+    if (replica != nullptr && replica->name() == name) replica->Recover(record, segment);
+    return Status();
+  }));
+  for (const auto& replica : parked) replica->SetParkedBelow(context_.wal.extent().oldest);
   for (const auto& replica : All()) replica->FinishRecovery();
   return {};
-}
-
-Status ReplicaSet::LoadFolder() {
-  RETURN_IF_ERROR(CreateFolderDurably(folder_));
-  // A killed process may have renamed something here and not synced it.
-  RETURN_IF_ERROR(SyncFolder(folder_));
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder_));
-  std::vector<EntryName> entries;
-  for (const std::string& name : names) {
-    std::optional<EntryName> entry = ParseName(name);
-    if (entry && entry->extension == kTombstone) {
-      tombstones_[entry->region] = std::max(tombstones_[entry->region], entry->epoch);
-    } else if (entry) {
-      entries.push_back(std::move(*entry));
-    }
-  }
-  for (const EntryName& entry : entries) {
-    const bool deleted = entry.extension.empty() && entry.epoch <= DeletedAt(entry.region);
-    if (deleted || entry.extension == kUnfinished) {
-      RETURN_IF_ERROR(RemoveTree(PathOf(entry.region, entry.epoch, entry.extension)));
-    } else if (entry.extension.empty()) {
-      Add(Open(entry.region, entry.epoch));
-    }
-  }
-  return {};
-}
-
-std::shared_ptr<Replica> ReplicaSet::Open(RegionId region, Epoch incarnation) const {
-  return std::make_shared<Replica>(context_, region, incarnation, PathOf(region, incarnation));
 }
 
 void ReplicaSet::Add(const std::shared_ptr<Replica>& replica) {
@@ -109,56 +82,87 @@ Epoch ReplicaSet::DeletedAt(RegionId region) const {
   return found == tombstones_.end() ? Epoch() : found->second;
 }
 
-std::shared_ptr<Replica> ReplicaSet::Create(RegionId region, Epoch epoch) {
-  if (epoch <= DeletedAt(region)) return nullptr;
-  std::shared_ptr<Replica> replica = Open(region, epoch);
+bool ReplicaSet::IsVacant(ReplicaName name) const {
+  return Find(name.region) == nullptr && name.incarnation > DeletedAt(name.region);
+}
+
+std::shared_ptr<Replica> ReplicaSet::AddIfVacant(ReplicaName name, bool may_have_granted) {
+  const std::lock_guard changing(change_mutex_);
+  if (!IsVacant(name)) return nullptr;
+  auto replica = std::make_shared<Replica>(context_, name, may_have_granted);
   Add(replica);
   return replica;
 }
 
-Status ReplicaSet::CreateFrom(const RegionStore& source, RegionId region, Epoch incarnation) {
-  const std::string path = PathOf(region, incarnation);
-  if (!PathExists(path)) {
-    const ReplicaFolder unfinished(PathOf(region, incarnation, kUnfinished));
-    RETURN_IF_ERROR(RemoveTree(unfinished.path()));
-    RETURN_IF_ERROR(source.Checkpoint(unfinished.store()));
-    RETURN_IF_ERROR(RenameDurably(unfinished.path(), path));
-  } else {
-    RETURN_IF_ERROR(SyncFolder(folder_));  // An earlier try got this far, and then failed.
-  }
-  const std::shared_ptr<Replica> replica = Open(region, incarnation);
+Status ReplicaSet::Install(ReplicaName name, bool may_have_granted) {
+  const std::lock_guard changing(change_mutex_);
+  if (!IsVacant(name)) return context_.shelf.DiscardDraft(name);
+  RETURN_IF_ERROR(context_.shelf.Publish(name));
+  auto replica = std::make_shared<Replica>(context_, name, may_have_granted);
   replica->FinishRecovery();
-  const ReplicaReport report = replica->facts().report;
-  if (report.phase == ReplicaPhase::kFailed) {
-    replica->Close();
-    RETURN_IF_ERROR(RemoveTree(path));
+  if (const ReplicaReport report = replica->facts().report; !report.failure.empty()) {
+    replica = nullptr;
+    RETURN_IF_ERROR(context_.shelf.Remove(name));
     return {StatusCode::kIoError, report.failure};
   }
   Add(replica);
+  context_.agenda.Add({Task::kReport}, name.region);
   return {};
 }
 
-Status ReplicaSet::Delete(const std::map<RegionId, Epoch>& orders) {
-  for (const auto& [region, epoch] : orders) {
+Status ReplicaSet::Delete(std::map<RegionId, Epoch> orders) {
+  const std::lock_guard changing(change_mutex_);
+  std::erase_if(orders, [this](const auto& order) {
+    const std::shared_ptr<Replica> replica = Find(order.first);
+    return order.second <= DeletedAt(order.first) ||
+           (replica != nullptr && !replica->CloseFor(order.second));
+  });
+  if (orders.empty()) return {};
+  // The tombstones go down before any file does, or a crash would leave half a replica.
+  RETURN_IF_ERROR(context_.shelf.Bury(orders));
+  const std::lock_guard lock(mutex_);
+  for (const auto& [region, epoch] : orders) tombstones_[region] = epoch;
+  return {};
+}
+
+Status ReplicaSet::DiscardFailed(RegionId region) {
+  const std::lock_guard changing(change_mutex_);
+  const std::shared_ptr<Replica> replica = Find(region);
+  if (replica == nullptr || replica->facts().report.failure.empty()) return {};
+  replica->CloseFor(Epoch(UINT64_MAX));
+  if (!replica->ReleaseStore()) return Busy("region {} is still in use", region);
+  RETURN_IF_ERROR(context_.shelf.Remove(replica->name()));
+  const std::lock_guard lock(mutex_);
+  replicas_.erase(region);
+  return {};
+}
+
+Result<bool> ReplicaSet::Sweep() {
+  bool all = true;
+  for (const auto& replica : All()) {
+    if (replica->name().incarnation > DeletedAt(replica->region())) continue;
+    if (!replica->ReleaseStore()) {
+      all = false;
+      continue;
+    }
+    RETURN_IF_ERROR(context_.shelf.Remove(replica->name()));
+    const std::lock_guard lock(mutex_);
+    replicas_.erase(replica->region());
+  }
+  return all;
+}
+
+void ReplicaSet::Attend(Task task, size_t max) const {
+  for (const RegionId region : context_.agenda.Take({task}, max)) {
     const std::shared_ptr<Replica> replica = Find(region);
-    if (replica != nullptr && epoch <= replica->facts().report.epoch) {
-      return InvalidArgument("the order to delete region {} has an old epoch, {}", region, epoch);
+    if (replica == nullptr) continue;
+    if (task != Task::kApply) {
+      replica->Step([](Protocol& protocol) { protocol.OnSync(); });
+    } else if (!replica->TryAdvance()) {
+      // A stalled store must not hold up the others.
+      context_.agenda.Add({task}, region, context_.agenda.now_ms() + 2);
     }
   }
-  // Requests that wait for a sealed parent are sent to its daughters at once. The tombstones then
-  // go down before any file does, or a crash would leave half a replica.
-  for (const auto& [region, epoch] : orders) {
-    if (const std::shared_ptr<Replica> replica = Find(region)) replica->Close();
-    RETURN_IF_ERROR(File::Open(PathOf(region, epoch, kTombstone), O_WRONLY | O_CREAT).status());
-  }
-  RETURN_IF_ERROR(SyncFolder(folder_));
-  for (const auto& [region, epoch] : orders) {
-    if (const auto replica = Find(region)) RETURN_IF_ERROR(RemoveTree(replica->folder()));
-    const std::lock_guard lock(mutex_);
-    replicas_.erase(region);
-    tombstones_[region] = std::max(tombstones_[region], epoch);
-  }
-  return {};
 }
 
 }  // namespace regiondb

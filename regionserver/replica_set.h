@@ -2,52 +2,60 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <shared_mutex>
-#include <string>
 #include <vector>
 
 #include "regionserver/replica.h"
 
 namespace regiondb {
 
-// The replicas on this server, and the tombstones of those it has deleted.
-//
-// On disk, a replica is the folder REGION-INCARNATION and a tombstone the empty file
-// REGION-EPOCH.deleted. Thread-safe, as long as two threads never add or delete the same region.
+// The replicas on this server, and the tombstones of those it has deleted. Thread-safe.
 class ReplicaSet {
  public:
-  ReplicaSet(const ReplicaContext& context, std::string folder)
-      : context_(context), folder_(std::move(folder)) {}
+  explicit ReplicaSet(const ReplicaContext& context) : context_(context) {}
 
   // Opens the replicas and the WAL, and replays it into them. Call it once, before anything else.
+  // If the WAL is damaged, every replica is marked as incomplete, and a new WAL is begun.
   Status Recover();
 
-  Wal& wal() const { return context_.wal; }
+  const ReplicaContext& context() const { return context_; }
   std::shared_ptr<Replica> Find(RegionId region) const;
   std::vector<std::shared_ptr<Replica>> All() const;
 
   // The epoch at which the region was last deleted here, if it ever was.
   Epoch DeletedAt(RegionId region) const;
 
-  // A replica with no entries yet. Null if the region was deleted at this epoch or a later one.
-  std::shared_ptr<Replica> Create(RegionId region, Epoch epoch);
+  // Whether the region has no replica here, and no tombstone covers the name.
+  bool IsVacant(ReplicaName name) const;
 
-  // A replica that starts as a checkpoint of `source`. After a crash it is whole or absent.
-  Status CreateFrom(const RegionStore& source, RegionId region, Epoch incarnation);
+  // A replica with no entries yet. Null unless the name is vacant.
+  std::shared_ptr<Replica> Create(ReplicaName name) { return AddIfVacant(name, false); }
 
-  // Refused unless each epoch is above its replica's own: an old order must not delete a new
-  // replica.
-  Status Delete(const std::map<RegionId, Epoch>& orders);
+  // Makes a replica of a finished draft. If the name is not vacant, it discards the draft.
+  Status Install(ReplicaName name, bool may_have_granted);
+
+  // Closes the replicas and leaves tombstones. It passes over an order whose epoch is not above the
+  // replica's own: an old order must not delete a new replica.
+  Status Delete(std::map<RegionId, Epoch> orders);
+
+  // Removes the replica, if it has failed, and leaves no tombstone. It must have logged nothing.
+  Status DiscardFailed(RegionId region);
+
+  // Removes the files of the deleted replicas. False if some are still in use.
+  Result<bool> Sweep();
+
+  // Takes up to `max` regions from one of the agenda's queues for this server, and sees to them.
+  void Attend(Task task, size_t max = SIZE_MAX) const;
 
  private:
-  std::string PathOf(RegionId region, Epoch epoch, std::string_view extension = "") const;
-  Status LoadFolder();
-  std::shared_ptr<Replica> Open(RegionId region, Epoch incarnation) const;
+  Status Replay();
+  std::shared_ptr<Replica> AddIfVacant(ReplicaName name, bool may_have_granted);
   void Add(const std::shared_ptr<Replica>& replica);
 
   const ReplicaContext& context_;
-  const std::string folder_;
 
+  std::mutex change_mutex_;  // Held while a replica is added or closed. It comes before mutex_.
   mutable std::shared_mutex mutex_;
   std::map<RegionId, std::shared_ptr<Replica>> replicas_;
   std::map<RegionId, Epoch> tombstones_;

@@ -6,9 +6,28 @@ add_executable(crashing-daemon support/crashing_daemon.cc)
 regiondb_own_code(crashing-daemon)
 target_link_libraries(crashing-daemon PRIVATE regiondb_master regiondb_regionserver)
 
+add_executable(regiondb-simulation
+    simulation/checks.cc simulation/client.cc simulation/disk.cc simulation/main.cc
+    simulation/master.cc simulation/scenario.cc simulation/server.cc simulation/world.cc
+    support/linearizability.cc)
+regiondb_own_code(regiondb-simulation)
+target_link_libraries(regiondb-simulation PRIVATE regiondb_master regiondb_regionserver)
+add_test(NAME simulation COMMAND regiondb-simulation --seeds 500)
+set_tests_properties(simulation PROPERTIES TIMEOUT 900)
+add_test(NAME simulation.mutants_still_fit
+         COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/simulation/mutants.py --check)
+
+add_executable(fault-workload faults/workload.cc support/linearizability.cc)
+regiondb_own_code(fault-workload)
+target_link_libraries(fault-workload PRIVATE regiondb)
+add_test(NAME faults COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/faults/run.py)
+# 77 says that this user may not make network namespaces.
+set_tests_properties(faults PROPERTIES
+    TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT REGIONDB_BUILD_DIR=${PROJECT_BINARY_DIR})
+
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
 add_executable(regiondb-tests ${sources}
-    support/replica_rig.cc support/table_model.cc support/test_cluster.cc support/testing.cc)
+    support/linearizability.cc support/replica_rig.cc support/table_model.cc support/test_cluster.cc support/testing.cc)
 regiondb_own_code(regiondb-tests)
 # Tests take far longer to optimise than to run. GoogleTest's macros end in a bare `else`.
 target_compile_options(regiondb-tests PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
@@ -18,7 +37,7 @@ target_link_libraries(regiondb-tests PRIVATE
 set_source_files_properties(support/test_cluster.cc common/settings_test.cc PROPERTIES
     COMPILE_DEFINITIONS
     "REGIONDB_SOURCE=\"${PROJECT_SOURCE_DIR}\";REGIONDB_PROGRAMS=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
-add_dependencies(regiondb-tests crashing-daemon regiondb-cli regiondb-master regiondb-regionserver)
+add_dependencies(regiondb-tests crashing-daemon hang-disk regiondb-cli regiondb-master regiondb-regionserver)
 gtest_discover_tests(regiondb-tests DISCOVERY_TIMEOUT 120 PROPERTIES TIMEOUT 900)
 
 # These use the scripts and the command line, as a user does.

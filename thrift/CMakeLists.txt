@@ -21,6 +21,7 @@ regiondb_generate_thrift(generated stored.thrift stored_types.cpp)
 regiondb_generate_thrift(generated greeter.thrift greeter_types.cpp Greeter.cpp)
 regiondb_generate_thrift(generated directory.thrift directory_types.cpp Directory.cpp)
 regiondb_generate_thrift(generated master.thrift master_types.cpp MasterService.cpp)
+regiondb_generate_thrift(generated peer.thrift peer_types.cpp PeerService.cpp)
 regiondb_generate_thrift(generated region.thrift region_types.cpp RegionService.cpp)
 
 add_library(regiondb_thrift STATIC ${generated})

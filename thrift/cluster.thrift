@@ -58,6 +58,9 @@ struct Region {
   8: list<i64> leaving
   9: bool pinned
   10: optional SplitIntent split
+  11: list<i64> joining
+  12: i32 min_in_sync = 1
+  13: bool forced
 }
 
 struct Server {
@@ -65,6 +68,8 @@ struct Server {
   2: string uuid
   3: string address
   4: bool live
+  5: string rack
+  6: string trouble
 }
 
 struct Master {
@@ -94,4 +99,11 @@ struct ReplicaReport {
   4: i64 schema_version
   5: binary proposed_split
   6: string failure
+  7: i64 last_epoch
+  8: i64 last_index
+  9: bool salvageable
+  10: bool split_ready
+  11: list<i64> caught_up
+  12: list<i64> too_stale
+  13: bool split_failed
 }

@@ -43,15 +43,20 @@ struct WatchReply {
   4: list<cluster.MapChange> changes
 }
 
-// With base 0, every replica on the server. Otherwise what changed since the report whose id is
-// base; the master refuses it if that was not the last one it took.
+// common/replica_report.h explains it.
 struct ServerReport {
   1: i64 server
   2: i64 id
   3: i64 base
   4: list<cluster.ReplicaReport> replicas
   5: list<i64> forgotten
-  6: bool log_failed  // It cannot open a region until it is restarted.
+  6: string trouble
+  7: list<i64> suspects
+}
+
+struct RecoverReply {
+  1: cluster.Status status
+  2: list<string> losses  // For each region that has no in-sync replica left.
 }
 
 service MasterService extends directory.Directory {
@@ -60,6 +65,7 @@ service MasterService extends directory.Directory {
   cluster.Status TruncateTable(1: AdminCall call)
   cluster.Status DropTable(1: AdminCall call, 2: i64 first_id)
   cluster.Status SplitTable(1: AdminCall call, 2: list<binary> rows)
+  RecoverReply RecoverTable(1: AdminCall call, 2: bool force)
 
   // For region servers. WatchMap is also their heartbeat; it waits briefly for a change.
   WatchReply WatchMap(1: i64 server, 2: MapVersion known)

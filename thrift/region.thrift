@@ -1,6 +1,6 @@
 // Rows and operations travel packed; common/packed_cells.h and common/operations.h lay them out.
 include "cluster.thrift"
-include "directory.thrift"
+include "peer.thrift"
 namespace cpp regiondb.wire
 
 // Names one write call across its retries. A session has one call under way at a time.
@@ -22,12 +22,14 @@ struct BatchRequest {
   2: i32 wait_ms
   3: binary selection
   4: optional WriteId write_id
+  5: bool allow_stale
 }
 
 struct RegionReply {
   1: cluster.Status status
   2: binary outcomes  // One per operation, in order. They may stop early: send the rest again.
   3: optional cluster.MapChange routes  // With "wrong region": what the server knows instead.
+  4: bool stale
 }
 
 struct BatchReply {
@@ -52,6 +54,7 @@ struct ScanRequest {
   8: bool count_only
   9: bool pieces  // Go on with a half-sent row even if it has changed.
   10: i32 wait_ms
+  11: bool allow_stale
 }
 
 struct ScanReply {
@@ -61,11 +64,13 @@ struct ScanReply {
   4: i64 whole_rows            // Rows that this page completes.
   5: optional ScanCursor rest  // Absent at the end of the scan, and only then.
   6: bool row_changed          // The half-sent row changed; `rest` starts it again.
+  7: bool stale
 }
 
 struct InspectRequest {
   1: i64 table         // 0 for every table.
   2: bool split_rows   // Also find each region's middle row, which reads the whole region.
+  3: bool brief        // Only the reports.
 }
 
 struct ReplicaDetail {
@@ -84,8 +89,18 @@ struct InspectReply {
   2: cluster.Status writable  // Why the server refuses writes, if it does.
 }
 
-service RegionService extends directory.Directory {
+struct AuditReply {
+  1: cluster.Status status
+  2: i64 number  // A log index, or a checksum.
+}
+
+service RegionService extends peer.PeerService {
   BatchReply Batch(1: BatchRequest request)
   ScanReply Scan(1: ScanRequest request)
   InspectReply Inspect(1: InspectRequest request)
+
+  // The primary logs an entry at which every replica keeps a view of itself, and returns its index.
+  AuditReply StartAudit(1: i64 region, 2: i32 wait_ms)
+  // The checksum of that view. It reads the whole replica.
+  AuditReply FinishAudit(1: i64 region, 2: i64 index, 3: i32 wait_ms)
 }

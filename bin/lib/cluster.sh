@@ -9,7 +9,7 @@ DIR=${REGIONDB_DIR:-${XDG_DATA_HOME:-${HOME:-}/.local/share}/regiondb}
 CONFIG=${REGIONDB_CONF:-$ROOT/conf/regiondb.toml}
 DEFAULT_BASE_PORT=7400
 declare -A FIRST_PORT=([zookeeper]=0 [master]=1 [regionserver]=21)
-declare -A MAX_ID=([zookeeper]=1 [master]=9 [regionserver]=79)
+declare -A MAX_ID=([zookeeper]=7 [master]=9 [regionserver]=79)
 
 declare -A GIVEN=()
 NEW_OVERRIDES=()
@@ -49,7 +49,7 @@ check_number() {
   fi
 }
 
-# Works out and checks BASE_PORT, OVERRIDES, SETTINGS, BIND and ENSEMBLE. It writes nothing.
+# Works out and checks BASE_PORT, OVERRIDES, SETTINGS, BIND, ADVERTISE and ENSEMBLE. It writes nothing.
 load_settings() {
   require_programs regiondb regiondb-master regiondb-regionserver
   check_number base-port 1 65336
@@ -68,10 +68,12 @@ load_settings() {
   for key in "${!by_key[@]}"; do SETTINGS+=(--set "${by_key[$key]}"); done
 
   printed=$("$PROGRAMS/regiondb-master" "${SETTINGS[@]}" \
-    --print-setting network.bind --print-setting zookeeper.servers 2>&1) || die "$printed"
-  # shellcheck disable=SC2034 # For processes.sh.
+    --print-setting network.bind --print-setting zookeeper.servers \
+    --print-setting network.advertise 2>&1) || die "$printed"
   BIND=$(sed -n 1p <<<"$printed")
   ENSEMBLE=$(sed -n 2p <<<"$printed")
+  ADVERTISE=$(sed -n 3p <<<"$printed")
+  ADVERTISE=${ADVERTISE:-$BIND}
   [[ -n $ENSEMBLE ]] || SETTINGS+=(--set "zookeeper.servers=127.0.0.1:$BASE_PORT")
 }
 

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Starting and stopping the processes of a cluster's folder. Needs common.sh and cluster.sh.
 
-ZOOKEEPER_JAR=/usr/share/java/zookeeper.jar
-ZOOKEEPER_LOGGER_JAR=/usr/share/java/slf4j-simple.jar
+source "$ROOT/bin/lib/zookeeper.sh"
+
 declare -A STARTED=()
 
 # Prints the process's pid, if it runs. A pid may since have passed to another program, so its
@@ -46,31 +46,15 @@ port_is_free() {
 # Stops the script, before anything has started, if the process could not start.
 check_can_start() {
   local host=$BIND port
-  if [[ $1 == zookeeper-* ]]; then
-    host=127.0.0.1
-    command -v java >/dev/null || die "Java is missing, and ZooKeeper needs it; install default-jre-headless"
-    [[ -f $ZOOKEEPER_JAR ]] || die "ZooKeeper is missing; install libzookeeper-java"
-  fi
   port=$(port_of "$1")
+  if [[ $1 == zookeeper-* ]]; then
+    check_zookeeper "$1"
+    read -r host port < <(zookeeper_address "$1")
+  fi
   # A process that was just killed takes a moment to let go of its port. Any other address is
   # left to the process itself to report on.
   [[ $host != 127.0.0.1 ]] || wait_until 1 port_is_free "$port" ||
     die "port $port, for $1, is taken; free it, or choose others with --base-port"
-}
-
-write_zookeeper_config() {
-  cat >"$DIR/data/zookeeper-1/zoo.cfg" <<CONFIG
-tickTime=500
-maxSessionTimeout=600000
-dataDir=data
-clientPortAddress=127.0.0.1
-clientPort=$BASE_PORT
-admin.enableServer=false
-maxClientCnxns=0
-preAllocSize=1024
-autopurge.purgeInterval=1
-4lw.commands.whitelist=srvr
-CONFIG
 }
 
 # run_process NAME [WRAPPER]: replaces this shell with the process.
@@ -78,29 +62,16 @@ run_process() {
   local data=$DIR/data/$1/
   mkdir -p "$data"
   echo "$BASHPID" >"$DIR/run/$1.pid"
-  if [[ $1 == zookeeper-* ]]; then
-    write_zookeeper_config
-    cd "$data" || exit
-    exec "${@:2}" java -Xms16m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \
-      -Dzookeeper.jmx.log4j.disable=true -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
-      "-Dregiondb.folder=$data" -cp "$ZOOKEEPER_JAR:$ZOOKEEPER_LOGGER_JAR" \
-      org.apache.zookeeper.server.ZooKeeperServerMain ./zoo.cfg 9>&-
-  fi
+  [[ $1 != zookeeper-* ]] || run_zookeeper "$@"
   exec "${@:2}" "$PROGRAMS/regiondb-${1%-*}" "${SETTINGS[@]}" --id "${1#*-}" \
     --port "$(port_of "$1")" --data "$data" --address-file "$DIR/run/$1.address" 9>&-
-}
-
-zookeeper_serves() {
-  local answer
-  answer=$( (exec 3<>"/dev/tcp/127.0.0.1/$BASE_PORT" && echo srvr >&3 && timeout 1 cat <&3) 2>/dev/null)
-  [[ $answer == *Mode:* ]]
 }
 
 is_ready_or_dead() {
   if ! kill -0 "${STARTED[$1]}" 2>/dev/null; then
     die "$1 did not start: $(tail -n 1 "$DIR/logs/$1.log")"
   elif [[ $1 == zookeeper-* ]]; then
-    zookeeper_serves
+    zookeeper_is_ready "$1"
   else
     [[ -s $DIR/run/$1.address ]]
   fi
@@ -149,7 +120,7 @@ stop_processes() {
     kill -CONT "$pid" 2>/dev/null || true
   done
   for pid in "${pids[@]}"; do
-    wait_until 20 has_ended "$pid" && continue
+    wait_until 30 has_ended "$pid" && continue
     kill -KILL "$pid" 2>/dev/null || true
     wait_until 20 has_ended "$pid" || die "process $pid does not stop"
   done

@@ -74,6 +74,7 @@ Status Serve(const char* program, const CommandLine& line, DaemonOptions options
   int received = 0;
   sigwait(&stop_signals, &received);
   LOG(INFO) << "stopping";
+  daemon->HandOver();
   daemon.reset();
   LOG(INFO) << "stopped";
   return {};

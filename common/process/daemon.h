@@ -33,6 +33,9 @@ class Daemon {
  public:
   virtual ~Daemon() = default;
   virtual std::string address() const = 0;
+
+  // Called before an orderly stop. It returns once others have taken over what they can.
+  virtual void HandOver() {}
 };
 
 using DaemonStarter = std::function<Result<std::unique_ptr<Daemon>>(DaemonOptions)>;

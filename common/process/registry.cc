@@ -189,13 +189,9 @@ Result<std::vector<ServerRecord>> Registry::ReadServers() {
 Result<Members> Registry::ReadMembers() {
   ASSIGN_OR_RETURN(const auto active, ReadActiveMaster());
   ASSIGN_OR_RETURN(const auto masters, ReadChildren<wire::Master>(*session_, "/masters"));
-  ASSIGN_OR_RETURN(const auto live, session_->Children("/live", Watch::kYes));
   Members members{.masters = FromWire(masters)};
   ASSIGN_OR_RETURN(members.servers, ReadServers());
   for (MasterRecord& master : members.masters) master.active = active && active->id == master.id;
-  for (ServerRecord& server : members.servers) {
-    server.live = std::ranges::count(live, std::to_string(server.id.value())) > 0;
-  }
   return members;
 }
 

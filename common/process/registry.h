@@ -42,7 +42,7 @@ class Registry {
   // Begins a new term and returns its number, unless another master is active.
   Result<std::optional<int32_t>> TakeOffice(const MasterRecord& master);
 
-  // These watch what they read. A server is `live` here if it is registered.
+  // These watch what they read. Which servers are live is for the master to judge.
   Result<std::optional<MasterRecord>> ReadActiveMaster();
   Result<Members> ReadMembers();
 

@@ -69,6 +69,12 @@ Status CheckBind(std::string_view host) {
   return host.empty() ? InvalidArgument("it must name an address") : Status();
 }
 
+Status CheckRack(std::string_view rack) {
+  constexpr size_t kMaxSize = 64;
+  if (rack.size() <= kMaxSize && Escape(rack) == rack && Trim(rack) == rack) return {};
+  return InvalidArgument("{} is not a name of up to {} bytes of plain text", Quote(rack), kMaxSize);
+}
+
 Status CheckEnsemble(std::string_view servers) {
   if (servers.empty()) return {};
   for (const std::string& address : Split(servers, ',')) {
@@ -92,6 +98,7 @@ std::vector<Setting> Bind(Settings& s) {
       Text("network.bind", s.network.bind, CheckBind),
       Text("network.advertise", s.network.advertise),
       Count("network.max_connections", s.network.max_connections, 100'000),
+      Text("network.rack", s.network.rack, CheckRack),
       Text("zookeeper.servers", s.zookeeper.servers, CheckEnsemble),
       Text("zookeeper.root", s.zookeeper.root, CheckRoot),
       Time("zookeeper.session_timeout", s.zookeeper.session_timeout),
@@ -99,6 +106,9 @@ std::vector<Setting> Bind(Settings& s) {
       Text("table.split_policy", s.table.policy),
       Size("table.max_region_size", s.table.max_region_size, 0),
       Size("table.flush_size", s.table.flush_size, 0),
+      Count("table.replicas", s.table_replicas, kMaxReplicas),
+      Time("replication.grace", s.replication.grace),
+      Size("replication.copy_rate", s.replication.copy_rate, 64 * kKiB),
       Size("storage.block_cache", s.storage.block_cache, kMiB),
       Size("storage.memtable_budget", s.storage.memtable_budget, kMiB),
       Time("storage.idle_flush", s.storage.idle_flush),

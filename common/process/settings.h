@@ -19,6 +19,7 @@ struct Settings {
     std::string bind = "127.0.0.1";
     std::string advertise;
     uint64_t max_connections = 2000;
+    std::string rack;
   } network;
 
   struct ZooKeeper {
@@ -29,6 +30,12 @@ struct Settings {
   } zookeeper;
 
   SplitSettings table{.policy = "increasing", .max_region_size = kGiB, .flush_size = 16 * kMiB};
+  uint64_t table_replicas = 3;
+
+  struct Replication {
+    Millis grace = std::chrono::minutes(5);
+    uint64_t copy_rate = 64 * kMiB;
+  } replication;
 
   struct Storage {
     uint64_t block_cache = 256 * kMiB;

@@ -20,6 +20,9 @@ using apache::thrift::transport::TTransportException;
 // A page, a row that outgrew it by as much again, and one more cell.
 constexpr uint64_t kMaxReplySize = 2 * kMaxPageSize + kMaxRequestSize;
 
+constexpr Millis kMaxConnectWait{1200};  // Enough for one lost SYN.
+constexpr Millis kMaxSendStall{2000};    // With no byte taken.
+
 int SocketTimeout(Millis timeout) {  // To Thrift, 0 means none.
   return static_cast<int>(std::clamp<int64_t>(timeout.count(), 1, INT32_MAX));
 }
@@ -28,7 +31,7 @@ int SocketTimeout(Millis timeout) {  // To Thrift, 0 means none.
 
 Result<std::unique_ptr<Connection>> Connection::Open(const Peer& peer,
                                                      const std::string& cluster_id,
-                                                     Millis timeout) {
+                                                     const Patience& patience) {
   // Thrift prints every refused connection to stderr, and also throws it, which is enough.
   static std::once_flag silenced;
   std::call_once(silenced,
@@ -39,7 +42,9 @@ Result<std::unique_ptr<Connection>> Connection::Open(const Peer& peer,
   connection->address_ = peer.address;
   const auto socket = connection->socket_ = std::make_shared<TSocket>(target.host, target.port);
   connection->protocol_ = BinaryProtocol(Framed(socket, kMaxReplySize), kMaxReplySize);
-  socket->setConnTimeout(SocketTimeout(timeout));
+  OnReadTimeout(*connection->protocol_->getTransport(),
+                [&self = *connection] { return self.WaitOn(); });
+  socket->setConnTimeout(SocketTimeout(std::min(patience.timeout, kMaxConnectWait)));
   socket->setKeepAlive(true);
 
   wire::Hello hello;
@@ -47,7 +52,7 @@ Result<std::unique_ptr<Connection>> Connection::Open(const Peer& peer,
   hello.cluster_id = cluster_id;
   hello.server_uuid = peer.uuid;
   wire::Welcome welcome;
-  RETURN_IF_ERROR(connection->Call<wire::GreeterClient>(timeout, [&](auto& greeter) {
+  RETURN_IF_ERROR(connection->Call<wire::GreeterClient>(patience, [&](auto& greeter) {
     socket->open();
     fcntl(socket->getSocketFD(), F_SETFD, FD_CLOEXEC);
     greeter.Greet(welcome, hello);
@@ -66,11 +71,24 @@ bool Connection::Dropped() const {
   return poll(&idle, 1, 0) != 0;
 }
 
-void Connection::SetTimeout(Millis timeout) {
-  if (timeout == timeout_) return;
-  timeout_ = timeout;
-  socket_->setRecvTimeout(SocketTimeout(timeout));
-  socket_->setSendTimeout(SocketTimeout(timeout));
+void Connection::Begin(const Patience& patience) {
+  patience_ = &patience;
+  waited_ = Millis(0);
+  if (patience.timeout == timeout_) return;
+  timeout_ = patience.timeout;
+  socket_->setRecvTimeout(SocketTimeout(std::min(timeout_, Patience::kCheckInterval)));
+  socket_->setSendTimeout(SocketTimeout(std::min(timeout_, kMaxSendStall)));
+}
+
+bool Connection::WaitOn() {
+  waited_ += Patience::kCheckInterval;
+  const Millis left = patience_->timeout - waited_;
+  if (left <= Millis(0)) return false;
+  if (left < Patience::kCheckInterval) {
+    socket_->setRecvTimeout(SocketTimeout(left));
+    timeout_ = Millis(-1);
+  }
+  return !patience_->still_wanted || patience_->still_wanted();
 }
 
 Status Connection::Describe(const apache::thrift::TException& error) const {

@@ -3,6 +3,7 @@
 #include <thrift/Thrift.h>
 #include <thrift/protocol/TProtocol.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -31,19 +32,31 @@ struct Greeting {
   Limits limits;
 };
 
+// How long a call waits for its reply.
+struct Patience {
+  static constexpr Millis kCheckInterval{400};
+
+  Patience(Millis limit, std::function<bool()> check = nullptr)
+      : timeout(limit), still_wanted(std::move(check)) {}
+
+  Millis timeout;
+  // Asked at each interval while no reply comes. It can end the wait for a frozen server early.
+  std::function<bool()> still_wanted;
+};
+
 // One greeted connection, for one thread at a time.
 class Connection {
  public:
   // kUnavailable if nothing answers; kIncompatible if it is another cluster or protocol.
   static Result<std::unique_ptr<Connection>> Open(const Peer& peer, const std::string& cluster_id,
-                                                  Millis timeout);
+                                                  const Patience& patience);
 
   // Runs `call` on a generated Thrift client. On kUnavailable the request may have been served,
   // and the connection must be discarded: its next reply could be this call's.
   template <typename Stub, typename Function>
-  Status Call(Millis timeout, Function&& call) {
+  Status Call(const Patience& patience, Function&& call) {
     try {
-      SetTimeout(timeout);
+      Begin(patience);
       Stub stub(protocol_);
       call(stub);
       return {};
@@ -60,13 +73,16 @@ class Connection {
  private:
   Connection() = default;
 
-  void SetTimeout(Millis timeout);
+  void Begin(const Patience& patience);
+  bool WaitOn();
   Status Describe(const apache::thrift::TException& error) const;
 
   std::string address_;
   std::shared_ptr<apache::thrift::transport::TSocket> socket_;
   std::shared_ptr<apache::thrift::protocol::TProtocol> protocol_;
   Millis timeout_{0};
+  const Patience* patience_ = nullptr;  // These two are of the call under way.
+  Millis waited_{0};
   Greeting greeting_;
 };
 

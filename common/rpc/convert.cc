@@ -113,6 +113,9 @@ wire::Region ToWire(const RegionRecord& region) {
   out.in_sync = ToWire(region.in_sync);
   out.leaving = ToWire(region.leaving);
   out.pinned = region.pinned;
+  out.joining = ToWire(region.joining);
+  out.min_in_sync = region.min_in_sync;
+  out.forced = region.forced;
   if (region.split) out.__set_split(ToWire(*region.split));
   return out;
 }
@@ -125,7 +128,10 @@ RegionRecord FromWire(const wire::Region& region) {
                    .primary = ServerId(region.primary),
                    .in_sync = IdsFromWire<ServerId>(region.in_sync),
                    .leaving = IdsFromWire<ServerId>(region.leaving),
-                   .pinned = region.pinned};
+                   .pinned = region.pinned,
+                   .joining = IdsFromWire<ServerId>(region.joining),
+                   .min_in_sync = region.min_in_sync,
+                   .forced = region.forced};
   if (region.__isset.split) out.split = FromWire(region.split);
   return out;
 }
@@ -136,11 +142,14 @@ wire::Server ToWire(const ServerRecord& server) {
   out.uuid = server.uuid;
   out.address = server.address;
   out.live = server.live;
+  out.rack = server.rack;
+  out.trouble = server.trouble;
   return out;
 }
 
 ServerRecord FromWire(const wire::Server& server) {
-  return {ServerId(server.id), server.uuid, server.address, server.live};
+  return {ServerId(server.id), server.uuid, server.address,
+          server.live,         server.rack, server.trouble};
 }
 
 wire::Master ToWire(const MasterRecord& master) {
@@ -188,6 +197,13 @@ wire::ReplicaReport ToWire(const ReplicaReport& report) {
   out.schema_version = Signed(report.schema_version);
   out.proposed_split = report.proposed_split;
   out.failure = report.failure;
+  out.last_epoch = ToWire(report.last.epoch);
+  out.last_index = ToWire(report.last.index);
+  out.salvageable = report.salvageable;
+  out.split_ready = report.split_ready;
+  out.split_failed = report.split_failed;
+  out.caught_up = ToWire(report.caught_up);
+  out.too_stale = ToWire(report.too_stale);
   return out;
 }
 
@@ -197,7 +213,35 @@ ReplicaReport FromWire(const wire::ReplicaReport& report) {
           .phase = static_cast<ReplicaPhase>(report.phase),
           .schema_version = Unsigned(report.schema_version),
           .proposed_split = report.proposed_split,
-          .failure = report.failure};
+          .failure = report.failure,
+          .last = {Epoch(report.last_epoch), LogIndex(report.last_index)},
+          .salvageable = report.salvageable,
+          .split_ready = report.split_ready,
+          .split_failed = report.split_failed,
+          .caught_up = IdsFromWire<ServerId>(report.caught_up),
+          .too_stale = IdsFromWire<ServerId>(report.too_stale)};
+}
+
+wire::ServerReport ToWire(const ServerReport& report) {
+  wire::ServerReport out;
+  out.server = ToWire(report.server);
+  out.id = report.id;
+  out.base = report.base;
+  out.replicas = ToWire(report.replicas);
+  out.forgotten = ToWire(report.forgotten);
+  out.trouble = report.trouble;
+  out.suspects = ToWire(report.suspects);
+  return out;
+}
+
+ServerReport FromWire(const wire::ServerReport& report) {
+  return {.server = ServerId(report.server),
+          .id = report.id,
+          .base = report.base,
+          .replicas = FromWire(report.replicas),
+          .forgotten = IdsFromWire<RegionId>(report.forgotten),
+          .trouble = report.trouble,
+          .suspects = IdsFromWire<ServerId>(report.suspects)};
 }
 
 wire::ReplicaDetail ToWire(const ReplicaDetail& detail) {

@@ -47,6 +47,7 @@ class ReadAhead : public transport::TVirtualTransport<ReadAhead> {
   explicit ReadAhead(std::shared_ptr<TTransport> socket) : socket_(std::move(socket)) {}
 
   TTransport& socket() const { return *socket_; }
+  void OnTimeout(std::function<bool()> wait_on) { wait_on_ = std::move(wait_on); }
 
   bool isOpen() const override { return socket_->isOpen(); }
   bool peek() override { return !unread_.empty() || socket_->peek(); }
@@ -56,8 +57,8 @@ class ReadAhead : public transport::TVirtualTransport<ReadAhead> {
 
   uint32_t read(uint8_t* out, uint32_t size) {
     if (unread_.empty()) {
-      if (size >= kReadAhead) return socket_->read(out, std::min(size, kMaxRead));
-      unread_ = {buffer_.data(), socket_->read(buffer_.data(), kReadAhead)};
+      if (size >= kReadAhead) return ReadSocket(out, std::min(size, kMaxRead));
+      unread_ = {buffer_.data(), ReadSocket(buffer_.data(), kReadAhead)};
     }
     const size_t taken = std::min<size_t>(size, unread_.size());
     std::copy_n(unread_.data(), taken, out);
@@ -66,10 +67,26 @@ class ReadAhead : public transport::TVirtualTransport<ReadAhead> {
   }
 
  private:
+  uint32_t ReadSocket(uint8_t* out, uint32_t size) {
+    while (true) {
+      try {
+        return socket_->read(out, size);
+      } catch (const transport::TTransportException& error) {
+        const bool timed_out = error.getType() == transport::TTransportException::TIMED_OUT;
+        if (!timed_out || !wait_on_ || !wait_on_()) throw;
+      }
+    }
+  }
+
   std::shared_ptr<TTransport> socket_;
+  std::function<bool()> wait_on_;
   std::array<uint8_t, kReadAhead> buffer_{};
   std::span<const uint8_t> unread_;
 };
+
+ReadAhead& Under(transport::TTransport& framed) {
+  return dynamic_cast<ReadAhead&>(*dynamic_cast<FramedTransport&>(framed).getUnderlyingTransport());
+}
 
 }  // namespace
 
@@ -104,9 +121,12 @@ std::shared_ptr<apache::thrift::protocol::TProtocol> BinaryProtocol(
       kMaxListLength, /*strict_read=*/true, /*strict_write=*/true);
 }
 
+void OnReadTimeout(transport::TTransport& framed, std::function<bool()> wait_on) {
+  Under(framed).OnTimeout(std::move(wait_on));
+}
+
 int SocketOf(transport::TTransport& framed) {
-  const auto under = dynamic_cast<FramedTransport&>(framed).getUnderlyingTransport();
-  return dynamic_cast<transport::TSocket&>(dynamic_cast<ReadAhead&>(*under).socket()).getSocketFD();
+  return dynamic_cast<transport::TSocket&>(Under(framed).socket()).getSocketFD();
 }
 
 }  // namespace regiondb

@@ -5,6 +5,7 @@
 #include <thrift/transport/TTransport.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -29,6 +30,9 @@ std::shared_ptr<apache::thrift::transport::TTransport> Framed(
     std::shared_ptr<apache::thrift::transport::TTransport> socket, uint64_t max_payload);
 std::shared_ptr<apache::thrift::protocol::TProtocol> BinaryProtocol(
     const std::shared_ptr<apache::thrift::transport::TTransport>& framed, uint64_t max_payload);
+
+// Has `framed` call `wait_on` when a read times out, and read again if that returns true.
+void OnReadTimeout(apache::thrift::transport::TTransport& framed, std::function<bool()> wait_on);
 
 // The descriptor under what Framed made.
 int SocketOf(apache::thrift::transport::TTransport& framed);

@@ -11,16 +11,14 @@ namespace {
 // No client has seen a hidden table, so its regions are empty and can start afresh anywhere.
 void MoveOffDeadServers(const ClusterState& state, const TableRecord& table, Plan& plan) {
   std::vector<const RegionRecord*> stranded = state.map.RegionsOf(table.id);
-  std::erase_if(stranded,
-                [&](const RegionRecord* region) { return state.CanHost(region->primary); });
+  std::erase_if(stranded, [&](const RegionRecord* region) {
+    return std::ranges::any_of(region->in_sync,
+                               [&](ServerId id) { return state.map.members().IsUsable(id); });
+  });
   if (stranded.empty()) return;
-  const Result<std::vector<ServerId>> servers = PlaceRegions(state, stranded.size());
+  const auto servers = Placer(state).PlaceRegions(stranded.size(), table.schema.replicas);
   for (size_t i = 0; servers.ok() && i < stranded.size(); ++i) {
-    RegionRecord moved = Retire(*stranded[i]);
-    moved.primary = (*servers)[i];
-    moved.in_sync = {moved.primary};
-    std::erase(moved.leaving, moved.primary);
-    plan.Put(std::move(moved));
+    plan.steps.push_back(StartAfresh(*stranded[i], (*servers)[i], plan));
   }
 }
 
@@ -35,18 +33,15 @@ void GoLive(const ClusterState& state, TableRecord table, Plan& plan) {
   plan.steps.push_back(std::move(flip));
 }
 
-// A server that is cut off from the master, but not from clients, still takes writes for a dropped
+// Servers that are cut off from the master, but not from clients, still take writes for a dropped
 // table. Under a new table's name they would look stored, and then be deleted.
 Status CheckNameIsFree(const ClusterState& state, const std::string& name) {
   const Members& members = state.map.members();
-  for (const ServerId id : HoldersOfDropped(state, name)) {
-    const ServerRecord* holder = members.FindServer(id);
-    const auto replaced_it = [&](const ServerRecord& other) {
-      return other.live && other.id != id && other.address == holder->address;
-    };
-    if (holder == nullptr || std::ranges::any_of(members.servers, replaced_it)) continue;
+  for (const RegionRecord* region : RegionsOfDropped(state, name)) {
+    if (region->in_sync.empty()) continue;
+    const ServerId id = region->in_sync.front();
     return Busy("server {} has yet to delete the dropped table '{}'{}", id, name,
-                holder->live ? "" : "; start it, or choose another name");
+                members.IsLive(id) ? "" : "; start it, or choose another name");
   }
   return {};
 }
@@ -62,7 +57,8 @@ Status CreateTable(const ClusterState& state, const AdminRequest& request, const
   if (existing.ok()) return AlreadyExists("table '{}' already exists", request.table);
   if (existing.status().code() != StatusCode::kNotFound) return existing.status();
   RETURN_IF_ERROR(CheckNameIsFree(state, request.table));
-  return StartBuild(state, {.schema = schema, .recent_requests = {request.id}}, split_keys, plan);
+  return StartBuild(state, {.schema = schema, .recent_requests = {request.id}}, split_keys,
+                    /*min_in_sync=*/1, plan);
 }
 
 void AdvanceBuilds(const ClusterState& state, Plan& plan) {

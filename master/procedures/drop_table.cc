@@ -5,19 +5,6 @@
 #include "master/procedures/table_steps.h"
 
 namespace regiondb {
-namespace {
-
-void RetireWithDaughters(const RegionRecord& region, Plan& plan) {
-  MapChange step{.regions = {Retire(region)}};
-  if (region.split) {
-    // The server may have made them already.
-    for (const RegionRecord& daughter : DaughtersOf(region))
-      step.regions.push_back(Retire(daughter));
-  }
-  plan.steps.push_back(std::move(step));
-}
-
-}  // namespace
 
 Status DropTable(const ClusterState& state, const AdminRequest& request, TableId first_id,
                  Plan& plan) {
@@ -40,7 +27,7 @@ void AdvanceDrops(const ClusterState& state, Plan& plan) {
       plan.steps.push_back({.removed_regions = {id}});
     } else if (table->state == TableState::kDropped) {
       with_regions.insert(table->id);
-      if (!region.retired()) RetireWithDaughters(region, plan);
+      if (!region.retired()) plan.steps.push_back(RetireWithDaughters(region));
     }
   }
   for (const auto& [id, table] : state.map.tables()) {

@@ -34,14 +34,20 @@ Status DropTable(const ClusterState& state, const AdminRequest& request, TableId
 Status SplitTable(const ClusterState& state, const AdminRequest& request,
                   const std::vector<std::string>& rows, Plan& plan);
 
+// For each region with no in-sync replica left, takes the best that there is, and adds to `losses`
+// what that may cost.
+Status RecoverTable(const ClusterState& state, const AdminRequest& request,
+                    std::vector<std::string>& losses, Plan& plan);
+
 // These run whenever the cluster changes, each on the result of the one before.
-void ReopenRegions(const ClusterState& state, Plan& plan);
+void FailOver(const ClusterState& state, Plan& plan);
 void AdvanceSplits(const ClusterState& state, Plan& plan);
 void AdvanceBuilds(const ClusterState& state, Plan& plan);
 void AdvanceDrops(const ClusterState& state, Plan& plan);
 void ForgetDeletedReplicas(const ClusterState& state, Plan& plan);
+void KeepReplicaCounts(const ClusterState& state, Plan& plan);
 
-inline constexpr auto kUpkeep = {ReopenRegions, AdvanceSplits, AdvanceBuilds, AdvanceDrops,
-                                 ForgetDeletedReplicas};
+inline constexpr auto kUpkeep = {FailOver,     AdvanceSplits,         AdvanceBuilds,
+                                 AdvanceDrops, ForgetDeletedReplicas, KeepReplicaCounts};
 
 }  // namespace regiondb

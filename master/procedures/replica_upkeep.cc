@@ -1,30 +1,129 @@
-#include "master/procedures/procedures.h"
+// Which servers should hold each region at all. fail_over.cc decides which of them are in sync.
+#include <algorithm>
+#include <tuple>
+
+#include "master/placement.h"
+#include "master/procedures/table_steps.h"
 
 namespace regiondb {
+namespace {
 
-// A restarted primary never leads under an epoch that it has used before.
-void ReopenRegions(const ClusterState& state, Plan& plan) {
-  for (const auto& [id, region] : state.map.regions()) {
-    const ReplicaReport* report = state.CurrentReport(region, region.primary);
-    if (report == nullptr || report->phase != ReplicaPhase::kIdle) continue;
-    RegionRecord reopened = region;
-    reopened.epoch = region.epoch.Next();
-    plan.Put(std::move(reopened));
+using Servers = std::vector<ServerId>;
+
+// These are placed again like any others once they are deleted, and then get a copy.
+void DismissUseless(const ClusterState& state, RegionRecord& region) {
+  const ReplicaReport& primary = *state.CurrentReport(region, region.primary);
+  if (!primary.failure.empty()) return;  // It could not be copied, and they may have what it lacks.
+  const auto is_useless = [&](ServerId server) {
+    const ReplicaReport* report = state.LastReport(region.id, server);
+    return Has(primary.too_stale, server) || (report != nullptr && !report->failure.empty());
+  };
+  const auto will_be_in_sync = [&](ServerId server) {
+    return state.CanHost(server) && (Has(region.leaving, server) || !is_useless(server));
+  };
+  for (const ServerId server : Servers(region.joining)) {
+    // While there is one good copy, an old one is worth keeping until another has been made.
+    if (region.in_sync.size() == 1 && (std::ranges::any_of(region.joining, will_be_in_sync) ||
+                                       std::ranges::any_of(region.leaving, will_be_in_sync))) {
+      return;
+    }
+    if (is_useless(server)) Dismiss(region, server);
   }
 }
 
-// An order to delete stays in the map until the server confirms it.
+void AddMissing(const ClusterState& state, size_t wanted, Placer& placer, RegionRecord& region) {
+  Servers expected = region.in_sync;
+  Servers barred = region.leaving;
+  for (const ServerId server : region.joining) {
+    (state.HealthOf(server).gone ? barred : expected).push_back(server);
+  }
+  while (expected.size() < wanted) {
+    const ServerId server = placer.PlaceBeside(expected, barred);
+    if (!server) return;
+    expected.push_back(server);
+    region.joining.push_back(server);
+  }
+}
+
+bool SharesARack(const Placer& placer, const Servers& servers) {
+  return std::ranges::any_of(servers,
+                             [&](ServerId id) { return placer.RackMates(id, servers) > 0; });
+}
+
+// Adds one on a new rack. Once that is in sync, one of those that share a rack is surplus.
+void SpreadOverRacks(size_t wanted, Placer& placer, RegionRecord& region) {
+  if (region.in_sync.size() == wanted && region.joining.empty() &&
+      SharesARack(placer, region.in_sync) && placer.HasFreeRack(region.in_sync, region.leaving)) {
+    region.joining.push_back(placer.PlaceBeside(region.in_sync, region.leaving));
+  }
+}
+
+void DismissSurplus(const ClusterState& state, size_t wanted, Placer& placer,
+                    RegionRecord& region) {
+  const auto dismiss_worst = [&](const Servers& servers) {
+    const ServerId worst = std::ranges::max(servers, {}, [&](ServerId server) {
+      return std::tuple(server != region.primary, state.HealthOf(server).gone,
+                        !state.CanHost(server), placer.RackMates(server, region.in_sync),
+                        placer.held(server));
+    });
+    --placer.held(worst);
+    Dismiss(region, worst);
+  };
+  while (region.in_sync.size() > wanted) dismiss_worst(region.in_sync);
+  while (region.in_sync.size() + region.joining.size() > wanted) {
+    const ServerId first = region.joining.front();
+    const bool spreads = region.joining.size() == 1 && state.CanHost(first) &&
+                         placer.RackMates(first, region.in_sync) == 0 &&
+                         SharesARack(placer, region.in_sync);
+    if (spreads) return;
+    dismiss_worst(region.joining);
+  }
+}
+
+}  // namespace
+
+// Nothing is given up or begun for a region that is not open: a stale replica may be all it has.
+void KeepReplicaCounts(const ClusterState& state, Plan& plan) {
+  Placer placer(state);
+  for (const auto& [id, region] : state.map.regions()) {
+    const TableRecord* table = state.TableInUse(region);
+    if (table == nullptr || !state.IsOpen(region)) continue;
+    const auto wanted = static_cast<size_t>(table->schema.replicas);
+    RegionRecord next = region;
+    if (region.forced) {
+      if (region.split) continue;
+      EndForce(next);
+    } else {
+      DismissUseless(state, next);
+      AddMissing(state, wanted, placer, next);
+      DismissSurplus(state, wanted, placer, next);
+      SpreadOverRacks(wanted, placer, next);
+    }
+    SetMinimum(next, table->schema);
+    if (next.in_sync != region.in_sync || next.joining != region.joining) {
+      next.epoch = region.epoch.Next();
+    }
+    if (next.epoch != region.epoch || next.min_in_sync != region.min_in_sync || region.forced) {
+      plan.Put(std::move(next));
+    }
+  }
+}
+
+// An order to delete stays in the map until the server confirms it, or has been replaced.
 void ForgetDeletedReplicas(const ClusterState& state, Plan& plan) {
   for (const auto& [id, region] : state.map.regions()) {
     if (region.leaving.empty()) continue;
     RegionRecord rest = region;
-    const size_t confirmed = std::erase_if(rest.leaving, [&, &region = region](ServerId server) {
+    for (const ServerId server : region.leaving) {
       const ReplicaReport* report = state.CurrentReport(region, server);
-      return report != nullptr && report->phase == ReplicaPhase::kDeleted;
-    });
+      const bool wiped = state.HealthOf(server).gone && IsSuperseded(state.map.members(), server);
+      if (!wiped && (report == nullptr || report->phase != ReplicaPhase::kDeleted)) continue;
+      std::erase(rest.leaving, server);
+      if (Has(rest.in_sync, server)) rest.in_sync.clear();
+    }
     if (rest.retired() && rest.leaving.empty()) {
       plan.steps.push_back({.removed_regions = {id}});
-    } else if (confirmed > 0) {
+    } else if (rest.leaving != region.leaving) {
       plan.Put(std::move(rest));
     }
   }

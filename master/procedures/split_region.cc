@@ -13,8 +13,20 @@ void RecordIntent(RegionRecord region, const std::string& row, bool pinned, Plan
   plan.Put(std::move(region));
 }
 
-void Swap(const RegionRecord& parent, Plan& plan) {
-  MapChange swap{.regions = DaughtersOf(parent)};
+// Every server that is in sync for the daughters must have made them. One that cannot is left out,
+// so that its disk does not keep the region sealed.
+void SwapIfReady(const ClusterState& state, const RegionRecord& parent, Plan& plan) {
+  RegionRecord heir = parent;
+  for (const ServerId server : parent.in_sync) {
+    const ReplicaReport* report = state.CurrentReport(parent, server);
+    if (report != nullptr && report->split_ready) continue;
+    if (report == nullptr || !report->split_failed) return;
+    std::erase(heir.in_sync, server);
+    heir.joining.push_back(server);
+  }
+  if (heir.in_sync != parent.in_sync && std::ssize(heir.in_sync) < parent.min_in_sync) return;
+  if (!Has(heir.in_sync, heir.primary)) heir.primary = heir.in_sync.front();
+  MapChange swap{.regions = DaughtersOf(heir)};
   swap.regions.push_back(Retire(parent));
   plan.steps.push_back(std::move(swap));
 }
@@ -68,7 +80,7 @@ void AdvanceSplits(const ClusterState& state, Plan& plan) {
     if (table == nullptr || table->state != TableState::kLive) continue;
     const std::string& row = report->proposed_split;
     if (region.split) {
-      if (report->phase == ReplicaPhase::kSplitReady) Swap(region, plan);
+      SwapIfReady(state, region, plan);
     } else if (row > region.range.start && region.range.Contains(row) &&
                report->schema_version == table->schema.version) {
       RecordIntent(region, row, /*pinned=*/false, plan);

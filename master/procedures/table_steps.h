@@ -1,7 +1,6 @@
 // Steps that several procedures share.
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,19 +21,34 @@ Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_vie
 
 // Gives `table` an id and empty regions. It stays hidden until AdvanceBuilds finds them all open.
 Status StartBuild(const ClusterState& state, TableRecord table,
-                  const std::vector<std::string>& split_keys, Plan& plan);
+                  const std::vector<std::string>& split_keys, int32_t min_in_sync, Plan& plan);
 
 // Its own regions must be open, and those of the table that it replaces must have stopped serving.
 Status CheckMayGoLive(const ClusterState& state, const TableRecord& table);
 Status CheckBuilt(const ClusterState& state, const TableRecord& table);
 
-// The servers that have yet to delete a dropped table of this name.
-std::set<ServerId> HoldersOfDropped(const ClusterState& state, std::string_view name);
-// Waits only for the live ones. The others delete their part when they return.
+// What is left of the dropped tables of this name.
+std::vector<const RegionRecord*> RegionsOfDropped(const ClusterState& state, std::string_view name);
+// Waits only for the live servers. The others delete their part when they return.
 Status AwaitDeletion(const ClusterState& state, std::string_view name);
+
+// Once a region has had three replicas in sync, a write needs two, for as long as three are wanted.
+void SetMinimum(RegionRecord& region, const Schema& schema);
+
+// Orders the server to delete its replica. The caller raises the epoch.
+void Dismiss(RegionRecord& region, ServerId server);
+
+// Once a forced primary has opened, the other replicas go: they may hold committed entries that its
+// log contradicts. The caller raises the epoch.
+void EndForce(RegionRecord& region);
 
 // The region with every replica ordered deleted.
 RegionRecord Retire(RegionRecord region);
+// The same for a region that has no successor. Its servers may have made daughters already.
+MapChange RetireWithDaughters(const RegionRecord& region);
+
+// Retires the region, and puts an empty one in its place, led by the first of `servers`.
+MapChange StartAfresh(const RegionRecord& region, const std::vector<ServerId>& servers, Plan& plan);
 
 // The two regions that a split's intent calls for.
 std::vector<RegionRecord> DaughtersOf(const RegionRecord& parent);

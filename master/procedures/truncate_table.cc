@@ -13,17 +13,19 @@ Status TruncateTable(const ClusterState& state, const AdminRequest& request, Pla
 
   ASSIGN_OR_RETURN(const TableRecord* const live, FindChangeable(state.map, request.table));
   std::vector<std::string> split_keys;
+  int32_t min_in_sync = 1;
   for (const RegionRecord* region : state.map.RegionsOf(live->id)) {
     if (!state.map.members().IsLive(region->primary)) {
       return Busy("server {}, which holds part of the table, is down", region->primary);
     }
+    min_in_sync = std::max(min_in_sync, region->min_in_sync);
     if (region->pinned) split_keys.push_back(region->range.start);
   }
   // It inherits the original's requests, so that a late retry of one still finds it done.
   TableRecord twin = *live;
   twin.schema.enabled = true;
   NoteRequest(twin, request.id);
-  RETURN_IF_ERROR(StartBuild(state, std::move(twin), split_keys, plan));
+  RETURN_IF_ERROR(StartBuild(state, std::move(twin), split_keys, min_in_sync, plan));
 
   TableRecord original = *live;
   ++original.schema.version;

@@ -17,14 +17,15 @@ struct RegionCall {
   Replica& replica;
   TableId table;
   Deadline deadline;  // For waiting at the gate.
+  bool allow_stale = false;
+  bool was_stale = false;  // Set by a read.
 };
 
 // These two append one outcome per operation. A short request can read or rewrite a great deal, so
 // they take the bytes from `room`, and stop when it is used up. The client sends the rest again.
 
-Status ServeGets(const RegionCall& call, std::span<const Operation> gets,
-                 std::string_view selection, const Limits& limits, uint64_t& room,
-                 std::string& outcomes);
+Status ServeGets(RegionCall& call, std::span<const Operation> gets, std::string_view selection,
+                 const Limits& limits, uint64_t& room, std::string& outcomes);
 
 // Logs the mutations, which are in row order, as one entry. The caller awaits the receipt before it
 // answers, which lets a batch over many regions share one sync.
@@ -33,7 +34,6 @@ Result<Replica::Receipt> StartMutations(const RegionCall& call,
                                         const Limits& limits, uint64_t& room,
                                         std::string& outcomes);
 
-Result<Page> ServePage(const RegionCall& call, const PageRequest& request,
-                       std::string_view selection);
+Result<Page> ServePage(RegionCall& call, const PageRequest& request, std::string_view selection);
 
 }  // namespace regiondb

@@ -15,7 +15,7 @@ Result<RowReader::Piece> RowReader::Get(const RegionStore& store, std::string_vi
   ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(*fetched_));
   if (head.kind == RowValue::kWhole) return ReadWhole(head.body);
   // The head is read again, so that it and the chunks come from one instant.
-  Cursor cursor = store.NewCursor();
+  Cursor cursor = store.NewCursor(RegionStore::Caching::kCache);
   cursor.Seek(key);
   if (cursor.valid() && cursor.key() == key) {
     ASSIGN_OR_RETURN(const Piece read, Read(cursor, "", max_bytes));

@@ -20,7 +20,7 @@ class PageReader {
              const PageRequest& request, int64_t now_ms)
       : request_(request),
         schema_version_(rules.schema.version),
-        cursor_(store.NewCursor()),
+        cursor_(store.NewCursor(RegionStore::Caching::kCache)),
         reader_(rules, selection, now_ms) {}
 
   Result<Page> Read(const KeyRange& region) {

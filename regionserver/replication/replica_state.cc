@@ -2,6 +2,8 @@
 
 #include "common/errors.h"
 #include "common/rpc/convert.h"
+#include "regionserver/storage/changes.h"
+#include "regionserver/storage/keys.h"
 #include "wire/stored_types.h"
 
 namespace regiondb {
@@ -13,7 +15,7 @@ std::optional<ReplicaState> ReplicaState::Daughter(RegionId id) const {
   return daughter;
 }
 
-std::string ReplicaState::Encode() const {
+std::string ReplicaState::AsChange() const {
   wire::StoredReplica stored;
   stored.region = ToWire(region);
   stored.table = ToWire(table);
@@ -32,7 +34,9 @@ std::string ReplicaState::Encode() const {
     stored.seal_epoch = ToWire(seal->position.epoch);
     stored.seal_index = ToWire(seal->position.index);
   }
-  return EncodeStored(stored);
+  std::string change;
+  PutChange(change, {keys::kState, EncodeStored(stored)});
+  return change;
 }
 
 Result<ReplicaState> ReplicaState::Decode(std::string_view bytes) {
@@ -52,18 +56,21 @@ Result<ReplicaState> ReplicaState::Decode(std::string_view bytes) {
   return state;
 }
 
-std::string EncodeApplied(LogPosition position) {
-  std::string bytes;
-  PutVarint(bytes, position.epoch.value());
-  PutVarint(bytes, position.index.value());
-  return bytes;
+std::string Applied::AsChange() const {
+  std::string value;
+  PutVarint(value, position.epoch.value());
+  PutVarint(value, position.index.value());
+  PutVarint(value, promised.value());
+  std::string change;
+  PutChange(change, {keys::kApplied, value});
+  return change;
 }
 
-Result<LogPosition> DecodeApplied(std::string_view bytes) {
+Result<Applied> Applied::Decode(std::string_view bytes) {
   Decoder in(bytes);
-  const LogPosition position{Epoch(in.Varint()), LogIndex(in.Varint())};
+  const Applied applied{{Epoch(in.Varint()), LogIndex(in.Varint())}, Epoch(in.Varint())};
   if (!in.ok()) return Corruption("the replica's applied index is damaged");
-  return position;
+  return applied;
 }
 
 }  // namespace regiondb

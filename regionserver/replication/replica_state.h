@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "common/cluster_map.h"
-#include "regionserver/replication/replica_log.h"
+#include "regiondb/status.h"
 #include "regionserver/storage/retention.h"
 
 namespace regiondb {
@@ -28,12 +28,17 @@ struct ReplicaState {
   // parent's. Nothing if `id` is not a daughter of this region.
   std::optional<ReplicaState> Daughter(RegionId id) const;
 
-  std::string Encode() const;
+  std::string AsChange() const;  // To keys::kState.
   static Result<ReplicaState> Decode(std::string_view bytes);
 };
 
 // The value of keys::kApplied, which every batch updates.
-std::string EncodeApplied(LogPosition position);
-Result<LogPosition> DecodeApplied(std::string_view bytes);
+struct Applied {
+  LogPosition position;
+  Epoch promised;  // As in the WAL's records, which go once this is flushed.
+
+  std::string AsChange() const;
+  static Result<Applied> Decode(std::string_view bytes);
+};
 
 }  // namespace regiondb

@@ -12,30 +12,48 @@ namespace {
 constexpr uint8_t kFormat = 1;
 constexpr size_t kSessionSize = 16;
 constexpr size_t kMaxDroppedAtOnce = 16;
+constexpr size_t kMaxValuesSize = 4 * kKiB;
+constexpr size_t kMaxMessageSize = 200;
 
 // The record under the empty session holds `forgotten_until_ms_` as its time.
 std::string KeyOf(std::string_view session) {
   return std::string(keys::kRetryPrefix).append(session);
 }
 
-std::string Encode(uint64_t call, int64_t first_sent_ms, std::span<const uint64_t> done) {
+std::string Encode(uint64_t call, int64_t first_sent_ms, std::string_view outcomes) {
   std::string value;
   PutByte(value, kFormat);
   PutVarint(value, call);
   PutVarint(value, first_sent_ms);
-  uint64_t previous = 0;
-  for (const uint64_t position : done) {
-    PutVarint(value, position - std::exchange(previous, position));
-  }
-  return value;
+  return value.append(outcomes);
 }
 
 }  // namespace
 
-Result<std::vector<uint64_t>> RetryRecords::Done(const WriteId& id, int64_t now_ms) const {
+void Outcomes::Add(uint64_t position, const Outcome& outcome) {
+  PutVarint(packed_, position);
+  if (outcome.kind == OutcomeKind::kRefused && outcome.bytes.size() > kMaxMessageSize) {
+    PutOutcome(packed_, {outcome.kind, "it was refused as invalid when it was first sent"});
+  } else if (outcome.bytes.size() > kMaxValuesSize) {
+    PutOutcome(packed_, {OutcomeKind::kDoneWithoutValues});
+  } else {
+    PutOutcome(packed_, outcome);
+  }
+}
+
+std::map<uint64_t, Outcome> Outcomes::ByPosition() const {
+  std::map<uint64_t, Outcome> outcomes;
+  for (Decoder in(packed_); !in.done();) {
+    const uint64_t position = in.Varint();
+    outcomes[position] = TakeOutcome(in);
+  }
+  return outcomes;
+}
+
+Result<Outcomes> RetryRecords::Find(const WriteId& id, int64_t now_ms) const {
   if (id.session.size() != kSessionSize) return InvalidArgument("malformed write id");
   const auto found = sessions_.find(id.session);
-  if (found != sessions_.end() && found->second.call == id.call) return found->second.done;
+  if (found != sessions_.end() && found->second.call == id.call) return found->second.outcomes;
   if (found != sessions_.end() && found->second.call > id.call) {
     return OutcomeUnknown("the client has given up on this write");
   }
@@ -47,27 +65,28 @@ Result<std::vector<uint64_t>> RetryRecords::Done(const WriteId& id, int64_t now_
   if (id.first_sent_ms > now_ms + kLifetimeMs) {
     return Incompatible("the write comes from the future; check the servers' clocks");
   }
-  return std::vector<uint64_t>();
+  return Outcomes();
 }
 
-Status RetryRecords::Record(const WriteId& id, std::span<const uint64_t> positions, int64_t now_ms,
-                            std::string& changes) const {
-  ASSIGN_OR_RETURN(std::vector<uint64_t> done, Done(id, now_ms));
-  done.insert(done.end(), positions.begin(), positions.end());
-  std::ranges::sort(done);
-
+Result<std::string> RetryRecords::Record(const WriteId& id, const Outcomes& outcomes,
+                                         int64_t now_ms) const {
+  ASSIGN_OR_RETURN(const Outcomes earlier, Find(id, now_ms));
+  std::string changes;
   size_t dropped = 0;
+  size_t bytes = bytes_;
   int64_t forgotten_until_ms = forgotten_until_ms_;
   for (const auto& [first_sent_ms, session] : by_age_) {
-    const bool crowded = sessions_.size() - dropped > kMaxSessions;
+    const bool crowded = sessions_.size() - dropped > kMaxSessions || bytes > kMaxBytes;
     if (dropped == kMaxDroppedAtOnce || (!crowded && first_sent_ms >= now_ms - kLifetimeMs)) break;
     PutChange(changes, {KeyOf(session)});
     forgotten_until_ms = std::max(forgotten_until_ms, first_sent_ms);
+    bytes -= sessions_.find(session)->second.outcomes.packed().size();
     ++dropped;
   }
-  if (dropped > 0) PutChange(changes, {KeyOf(""), Encode(0, forgotten_until_ms, {})});
-  PutChange(changes, {KeyOf(id.session), Encode(id.call, id.first_sent_ms, done)});
-  return {};
+  if (dropped > 0) PutChange(changes, {KeyOf(""), Encode(0, forgotten_until_ms, "")});
+  PutChange(changes, {KeyOf(id.session),
+                      Encode(id.call, id.first_sent_ms, earlier.packed()) + outcomes.packed()});
+  return changes;
 }
 
 Status RetryRecords::Observe(const Change& change) {
@@ -75,6 +94,7 @@ Status RetryRecords::Observe(const Change& change) {
   const std::string_view session = change.key.substr(keys::kRetryPrefix.size());
   if (const auto old = sessions_.find(session); old != sessions_.end()) {
     by_age_.erase({old->second.first_sent_ms, session});
+    bytes_ -= old->second.outcomes.packed().size();
     sessions_.erase(old);
   }
   if (!change.value) return {};
@@ -83,13 +103,13 @@ Status RetryRecords::Observe(const Change& change) {
   if (const uint8_t format = in.Byte(); format != kFormat) {
     return NewerFormat("a retry record", format, kFormat);
   }
-  Entry entry{in.Varint(), in.Int64()};
-  for (uint64_t position = 0; !in.done();) entry.done.push_back(position += in.Varint());
+  Entry entry{in.Varint(), in.Int64(), Outcomes(std::string(in.rest()))};
   if (!in.ok()) return Corruption("a retry record is damaged");
   if (session.empty()) {
     forgotten_until_ms_ = entry.first_sent_ms;
     return {};
   }
+  bytes_ += entry.outcomes.packed().size();
   const auto added = sessions_.emplace(session, std::move(entry)).first;
   by_age_.emplace(added->second.first_sent_ms, added->first);
   return {};

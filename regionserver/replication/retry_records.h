@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <map>
 #include <set>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "common/operations.h"
 #include "regiondb/status.h"
 #include "regionserver/storage/changes.h"
 
@@ -21,22 +20,37 @@ struct WriteId {
   int64_t first_sent_ms = 0;
 };
 
-// Which operations of each session's latest call a region has logged, so that a retry takes effect
-// once. The records are written in the same entry as the rows, and daughters inherit them.
-// Not thread-safe.
+// The outcomes of some of a call's operations, packed: each one's position, then the outcome.
+class Outcomes {
+ public:
+  Outcomes() = default;
+  explicit Outcomes(std::string packed) : packed_(std::move(packed)) {}
+
+  // Large values and long messages are not kept.
+  void Add(uint64_t position, const Outcome& outcome);
+  std::map<uint64_t, Outcome> ByPosition() const;  // It borrows from this.
+
+  const std::string& packed() const { return packed_; }
+
+ private:
+  std::string packed_;
+};
+
+// What became of the operations of each session's latest call, so that a retry takes effect once
+// and gets the same answer. The records are written in the same entry as the rows, so backups and
+// daughters have them too. Only a primary keeps this mirror of them. Not thread-safe.
 class RetryRecords {
  public:
   static constexpr int64_t kLifetimeMs = 600'000;
   static constexpr size_t kMaxSessions = 20'000;
+  static constexpr size_t kMaxBytes = 128 * kMiB;
 
-  // The positions already logged, sorted. An error if the call is over, or is so old that its
-  // record may have been dropped.
-  Result<std::vector<uint64_t>> Done(const WriteId& id, int64_t now_ms) const;
+  // An error if the call is over, or is so old that its record may have been dropped.
+  Result<Outcomes> Find(const WriteId& id, int64_t now_ms) const;
 
-  // Appends to `changes` what records these positions and drops a few expired records. Nothing
-  // changes here until those changes are passed to Observe.
-  Status Record(const WriteId& id, std::span<const uint64_t> positions, int64_t now_ms,
-                std::string& changes) const;
+  // The changes that record these outcomes and drop a few expired records. Nothing changes here
+  // until those are passed to Observe.
+  Result<std::string> Record(const WriteId& id, const Outcomes& outcomes, int64_t now_ms) const;
 
   // Mirrors a change that the log or the store holds. Other keys are ignored.
   Status Observe(const Change& change);
@@ -45,11 +59,12 @@ class RetryRecords {
   struct Entry {
     uint64_t call = 0;
     int64_t first_sent_ms = 0;
-    std::vector<uint64_t> done;
+    Outcomes outcomes;
   };
 
   std::map<std::string, Entry, std::less<>> sessions_;
   std::set<std::pair<int64_t, std::string_view>> by_age_;  // Points into `sessions_`.
+  size_t bytes_ = 0;
   int64_t forgotten_until_ms_ = 0;
 };
 

@@ -4,20 +4,17 @@
 #include <functional>
 
 #include "common/process/daemon.h"
-#include "common/process/settings.h"
 #include "regionserver/replica.h"
+#include "regionserver/storage/disk_shelf.h"
 
 namespace regiondb {
 
 // Whether its store has rows outside its range, as a daughter's does at first.
 Result<bool> HasForeignRows(const Replica& replica);
 
-// Fills a new store from a view of the old one, at a limited rate; then applies the changes made
-// meanwhile, which wait in a file so that they do not hold back the WAL; then switches.
-//
-// It never changes a row in range. kBusy means that it gave way to a split, or was cancelled.
-// One rebuild of a replica may run at a time.
-Status RebuildReplica(Replica& replica, const Settings::Storage& settings,
+// Fills a new store from a ReplicaStream, at a limited rate, and then switches to it. It never
+// changes a row in range. kBusy means that it gave way to a split or a copy, or was cancelled.
+Status RebuildReplica(std::shared_ptr<Replica> replica, DiskShelf& shelf,
                       const std::function<bool()>& cancelled, const StepObserver& on_step);
 
 }  // namespace regiondb

@@ -21,20 +21,20 @@ uint64_t RegionsLed(const std::map<TableId, uint64_t>& counts, TableId table) {
 
 }  // namespace
 
-SplitMonitor::SplitMonitor(ReplicaSet& replicas, std::function<void()> on_proposal)
-    : replicas_(replicas), on_proposal_(std::move(on_proposal)) {
+SplitMonitor::SplitMonitor(ReplicaSet& replicas, const MapCopy& map,
+                           std::function<void()> on_proposal)
+    : replicas_(replicas), map_(map), on_proposal_(std::move(on_proposal)) {
   worker_.Start("split-monitor", Millis(100), [this] { RunOnce(); });
 }
 
 std::map<TableId, uint64_t> SplitMonitor::CountRegionsLed() const {
   std::map<TableId, uint64_t> counts;
-  for (const auto& replica : replicas_.All()) {
-    // Regions that are about to open count, or the first to open would see too low a threshold.
-    const Replica::Facts facts = replica->facts();
-    if (!facts.state) continue;
-    const bool succeeded = facts.state->seal && replicas_.Find(facts.state->seal->split.lower);
-    if (!succeeded) ++counts[facts.state->table];
-  }
+  // From the map, so that regions count before they have opened.
+  map_.Read([&](const ClusterMap& map) {
+    for (const auto& [id, region] : map.regions()) {
+      if (region.primary == replicas_.context().self) ++counts[region.table];
+    }
+  });
   return counts;
 }
 

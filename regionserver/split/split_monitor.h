@@ -9,6 +9,7 @@
 
 #include "common/process/worker.h"
 #include "common/split_policy.h"
+#include "regionserver/map_copy.h"
 #include "regionserver/replica_set.h"
 
 namespace regiondb {
@@ -18,7 +19,7 @@ namespace regiondb {
 class SplitMonitor {
  public:
   // `on_proposal` runs on the monitor's thread when Proposal has something new to say.
-  SplitMonitor(ReplicaSet& replicas, std::function<void()> on_proposal);
+  SplitMonitor(ReplicaSet& replicas, const MapCopy& map, std::function<void()> on_proposal);
 
   void Wake() { worker_.Wake(); }
 
@@ -64,6 +65,7 @@ class SplitMonitor {
   std::shared_ptr<const Measurement> LastMeasurement(RegionId region) const;
 
   ReplicaSet& replicas_;
+  const MapCopy& map_;
   const std::function<void()> on_proposal_;
 
   mutable std::mutex mutex_;

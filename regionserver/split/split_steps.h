@@ -1,18 +1,29 @@
 // A region server's part in a split. docs/splits.md has the whole protocol.
 #pragma once
 
-#include "common/cluster_map.h"
+#include <set>
+
 #include "common/process/daemon.h"
-#include "regionserver/replica_set.h"
+#include "regionserver/orders.h"
 
 namespace regiondb {
 
-// Seals the parent and makes both daughters. It goes on from wherever an earlier call, or an
-// earlier process, stopped.
-Status CarryOutSplit(Replica& parent, const SplitIntent& split, ReplicaSet& replicas,
-                     const StepObserver& on_step);
+// Takes each split as far as it can go without waiting for another server. It goes on from wherever
+// an earlier call, or an earlier process, stopped. For one thread at a time.
+class SplitSteps {
+ public:
+  SplitSteps(ReplicaSet& replicas, StepObserver on_step)
+      : replicas_(replicas), on_step_(std::move(on_step)) {}
 
-// Whether the master may swap the parent for them.
-bool HasDaughters(const SplitIntent& split, const ReplicaSet& replicas);
+  Status Advance(const Orders& orders);
+
+ private:
+  Status Advance(Replica& parent, const RegionRecord& region);
+  Status MakeDaughters(Replica& parent, const SplitIntent& split);
+
+  ReplicaSet& replicas_;
+  const StepObserver on_step_;
+  std::set<RegionId> flushed_ahead_;
+};
 
 }  // namespace regiondb

@@ -5,21 +5,24 @@
 #include "common/process/daemon.h"
 #include "common/process/worker.h"
 #include "regionserver/replica_set.h"
+#include "regionserver/storage/disk_shelf.h"
 
 namespace regiondb {
 
 // Rebuilds daughters, one at a time, so that each stops holding its sister's rows. Thread-safe.
 class Trimmer {
  public:
-  Trimmer(ReplicaSet& replicas, const DaemonOptions& options);
+  Trimmer(ReplicaSet& replicas, DiskShelf& shelf, StepObserver on_step);
 
   void Wake() { worker_.Wake(); }
 
  private:
   void RunOnce();
+  Status Trim(const std::shared_ptr<Replica>& replica);
 
   ReplicaSet& replicas_;
-  const DaemonOptions& options_;
+  DiskShelf& shelf_;
+  const StepObserver on_step_;
 
   // When to look at a region next: never once it is trimmed, and after a rest if that failed.
   std::map<RegionId, Deadline> next_try_;

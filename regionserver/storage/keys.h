@@ -16,6 +16,7 @@ inline constexpr char kRowTag = 0x10;
 inline constexpr char kOwnTag = 0x40;
 
 inline constexpr std::string_view kApplied = "@applied";
+inline constexpr std::string_view kAudit = "@audit";  // Only ever deleted: see Replica::StartAudit.
 inline constexpr std::string_view kState = "@state";
 inline constexpr std::string_view kRetryPrefix = "@retry/";
 static_assert(kApplied[0] == kOwnTag);

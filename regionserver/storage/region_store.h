@@ -2,7 +2,6 @@
 
 #include <leveldb/iterator.h>
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,14 +12,7 @@
 #include "regiondb/key_range.h"
 #include "regiondb/status.h"
 
-namespace leveldb {
-class DB;
-}
-
 namespace regiondb {
-
-class StoreEnv;
-class StoreResources;
 
 // A store's keys as they were at one instant. It must not outlive the store.
 //
@@ -47,7 +39,7 @@ class Cursor {
   std::unique_ptr<leveldb::Iterator> iterator_;
 };
 
-// One replica's LevelDB. A crash takes it back to its last flush.
+// One replica's keys. A crash takes it back to its last flush.
 //
 // Any thread may read. Apply, Rotate and Flush need one thread at a time.
 class RegionStore {
@@ -59,52 +51,32 @@ class RegionStore {
 
   enum class Caching { kCache, kBypass };
 
-  // If `folder` holds no store, one is made by the first row or flush, so that creating a table
-  // costs no files. Until then, what was applied cannot be read back.
-  static Result<std::shared_ptr<RegionStore>> Open(StoreResources& resources, std::string folder);
-  ~RegionStore();
+  virtual ~RegionStore() = default;
 
-  Result<std::optional<std::string>> Get(std::string_view key) const;
-  Cursor NewCursor(Caching caching = Caching::kCache) const;
+  virtual Result<std::optional<std::string>> Get(std::string_view key) const = 0;
+  virtual Cursor NewCursor(Caching caching) const = 0;
 
   // Flushed bytes only, to the nearest block, dead ones included.
-  uint64_t DiskSize(const KeyRange& keys) const;
+  virtual uint64_t DiskSize(const KeyRange& keys) const = 0;
 
-  // Applies lists of changes (changes.h), all at one instant.
-  Result<Written> Apply(std::span<const std::string_view> lists);
+  // Applies lists of changes (changes.h), all at one instant. While keys::kState and keys::kApplied
+  // are all that it has been given, it may not be able to read them back before a flush.
+  virtual Result<Written> Apply(std::span<const std::string_view> lists) = 0;
 
   // Starts flushing what has been applied. On return, what the previous call started is on disk.
-  Status Rotate();
+  virtual Status Rotate() = 0;
 
   // On return, everything applied is on disk.
-  Status Flush();
+  Status Flush() {
+    const Status rotated = Rotate();
+    return rotated.ok() ? Rotate() : rotated;
+  }
 
   // Waits until no flush or compaction is under way. False if the deadline comes first.
-  bool AwaitQuiet(Deadline deadline) const;
+  virtual bool AwaitQuiet(Deadline deadline) const = 0;
 
   // Makes `folder` a durable, independent store of the flushed data, out of hard links.
-  Status Checkpoint(const std::string& folder) const;
-
-  const std::string& folder() const { return folder_; }
-
- private:
-  RegionStore(StoreResources& resources, std::string folder);
-
-  Status OpenDatabase(bool create);
-  Status CreateDatabase();
-  Status SyncCreation();
-  Result<Written> Write(std::span<const std::string_view> lists);
-
-  StoreResources& resources_;
-  const std::string folder_;
-  const std::unique_ptr<StoreEnv> env_;
-  std::unique_ptr<leveldb::DB> owned_db_;
-  std::atomic<leveldb::DB*> db_ = nullptr;
-  bool unsynced_ = false;  // It has been created, and not yet flushed.
-  std::string put_off_;    // Changes applied before there was a database.
+  virtual Status Checkpoint(const std::string& folder) const = 0;
 };
-
-// Waits for the other holders to let go, then closes the store.
-void CloseStore(std::shared_ptr<RegionStore> store);
 
 }  // namespace regiondb

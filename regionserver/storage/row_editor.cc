@@ -58,11 +58,39 @@ Status RowEditor::Apply(const Step& step) {
       return step.timestamp ? DeleteColumnsIn(std::nullopt, step) : DeleteEverything();
     case StepKind::kDeleteFamily:
       return DeleteColumnsIn(name.family, step);
-    case StepKind::kDeleteColumn:
-    case StepKind::kDeleteVersion:
-      break;
+    default:
+      return DeleteFromColumn(column, step);
   }
-  return DeleteFromColumn(column, step);
+}
+
+Result<std::optional<std::string_view>> RowEditor::NewestValue(std::string_view column) {
+  RETURN_IF_ERROR(LoadHead());
+  const ColumnName name = ColumnName::Parse(column);
+  const Column key{name.family, name.qualifier.value_or("")};
+  ASSIGN_OR_RETURN(const int32_t* const versions, OpenColumn(key));
+  // An earlier step may have put a cell that has expired already.
+  retention_.StartColumn(key.first);
+  if (*versions == 0 || retention_.IsDead(*Newest(key))) return std::optional<std::string_view>();
+  return std::optional(Newest(key)->value);
+}
+
+Result<bool> RowEditor::HasCells() {
+  RETURN_IF_ERROR(LoadHead());
+  open_columns_.clear();  // Their counts may include dead cells.
+  for (std::string from;;) {
+    // A column's newest cell that is not dead is never surplus.
+    DropDeadCells();
+    if (!cells_.empty() || !partial_) return !cells_.empty();
+    ASSIGN_OR_RETURN(const StoredChunk stored, NextChunk(from));
+    RETURN_IF_ERROR(LoadChunks({stored.position, stored.position}));
+    partial_ = stored.position != keys::kLastPosition;
+    from = stored.position + '\0';
+  }
+}
+
+std::string_view RowEditor::Keep(std::string_view bytes) {
+  char* const copy = static_cast<char*>(arena_.allocate(bytes.size() + 1, 1));
+  return {copy, bytes.copy(copy, bytes.size())};
 }
 
 Status RowEditor::LoadHead() {
@@ -88,7 +116,7 @@ Status RowEditor::LoadCells(std::string_view packed) {
 Result<RowEditor::StoredChunk> RowEditor::NextChunk(std::string_view from) {
   const std::string target =
       head_key_ + std::string(from.empty() ? std::string_view("\0", 1) : from);
-  if (!cursor_) cursor_ = store_.NewCursor();
+  if (!cursor_) cursor_ = store_.NewCursor(RegionStore::Caching::kCache);
   cursor_->Seek(target);
   while (cursor_->valid() && pending_.contains(cursor_->key())) cursor_->Next();
   RETURN_IF_ERROR(cursor_->status());

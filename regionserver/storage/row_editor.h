@@ -26,8 +26,15 @@ class RowEditor {
   RowEditor(std::string_view row, const RegionStore& store, const ChangeMap& pending,
             const CellRules& rules, int64_t now_ms);
 
-  // The step's family must exist.
+  // A put or a delete, whose family exists.
   Status Apply(const Step& step);
+
+  // As the steps so far have left the row. The column's family must exist.
+  Result<std::optional<std::string_view>> NewestValue(std::string_view column);
+  Result<bool> HasCells();
+
+  // A copy that lasts as long as the editor.
+  std::string_view Keep(std::string_view bytes);
 
   // Appends the changes to `out`. A wide row stores `nonce`, which must differ from write to write.
   Status Finish(uint64_t nonce, std::string& out);

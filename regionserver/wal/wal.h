@@ -1,19 +1,12 @@
 #pragma once
 
-#include <array>
-#include <atomic>
-#include <condition_variable>
 #include <cstdint>
-#include <functional>
-#include <mutex>
-#include <string>
-#include <thread>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "regionserver/wal/wal_segments.h"
+#include "regionserver/wal/wal_format.h"
 
 namespace regiondb {
+
+inline constexpr uint64_t kNoSegment = UINT64_MAX;
 
 // Where an appended record stands.
 struct WalTicket {
@@ -21,62 +14,31 @@ struct WalTicket {
   uint64_t segment = 0;  // It is in this segment or a later one.
 };
 
-// The log that all of a server's replicas share. One thread writes and syncs whatever has been
-// appended meanwhile, so one sync serves every waiting write. Thread-safe.
-//
-// The first failure is final: after a failed sync, the kernel may have dropped the bytes and would
-// report a second sync as a success.
+struct WalExtent {
+  uint64_t oldest = 0;
+  uint64_t newest = 0;
+};
+
+// The write-ahead log that all of a server's replicas share. Thread-safe.
 class Wal {
  public:
-  struct Options {
-    std::string folder;
-    uint64_t segment_size = 0;
-    uint64_t salt = 0;  // Unknown to clients, so that no value they store can pass for a group.
-    std::function<Status(const File&)> sync = &File::SyncData;
-  };
+  virtual ~Wal() = default;
 
-  explicit Wal(Options options);
-  ~Wal();  // Syncs what is waiting.
-
-  // Replays the log, then starts writing to a new segment. Call it once, before anything else.
+  // Replays the log, then starts writing to a new segment. Call it before anything else.
   // Trimming always leaves a segment, so with `must_exist`, finding none is kCorruption.
-  Status Open(bool must_exist, const WalSegments::Visitor& visit);
+  virtual Status Open(bool must_exist, const WalVisitor& visit) = 0;
+  // After Open has found damage: puts the log out of the way, so that Open starts an empty one.
+  virtual Status SetAside() = 0;
 
-  Result<WalTicket> Append(const WalRecord& record);
-  Status AwaitSynced(uint64_t ticket, Deadline deadline);
-  uint64_t synced() const { return synced_; }
+  virtual Result<WalTicket> Append(const WalRecord& record) = 0;
+  virtual uint64_t synced() const = 0;  // A ticket's number.
+  virtual Status failure() const = 0;   // The first is final.
 
-  // Why a client's write should be refused now, if it should: failure, or too long a queue.
-  Status Writable() const;
-  bool failed() const;
-
-  WalSegments& segments() { return segments_; }
-
- private:
-  void Run();
-  Status WriteGroup(std::string& buffer);
-  Status Roll();
-
-  const Options options_;
-  WalSegments segments_;
-
-  mutable std::mutex mutex_;
-  std::condition_variable appended_changed_;
-  // Groups alternate between the two, so a sync wakes only the writers that it served.
-  std::array<std::condition_variable, 2> synced_changed_;
-  uint64_t groups_taken_ = 0;
-  uint64_t taken_ = 0;  // The last ticket that the thread has taken from `queue_`.
-  std::string queue_;
-  uint64_t appended_ = 0;
-  std::atomic<uint64_t> synced_ = 0;
-  Status failure_;
-  bool stopping_ = false;
-
-  // These belong to the thread.
-  File file_;
-  WalOffset next_;
-  WalOffset synced_end_;
-  std::thread thread_;
+  virtual WalExtent extent() const = 0;
+  // Of the newest segment, it visits at least the synced records.
+  virtual Status Read(uint64_t segment, const WalRecordVisitor& visit) const = 0;
+  // Gives up the segments below `first_needed`, but never the newest. One thread calls this.
+  virtual Status Trim(uint64_t first_needed) = 0;
 };
 
 }  // namespace regiondb

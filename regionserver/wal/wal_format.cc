@@ -53,6 +53,7 @@ void PutWalRecord(std::string& out, const WalRecord& record) {
   PutVarint(out, record.epoch.value());
   PutVarint(out, record.index.value());
   PutVarint(out, record.committed.value());
+  PutVarint(out, record.promised.value());
   PutBytes(out, record.changes);
 }
 
@@ -85,8 +86,9 @@ Status ForEachWalRecord(const WalGroup& group, const WalRecordVisitor& visit) {
     if (const uint8_t kind = in.Byte(); kind != kEntryRecord) {
       return NewerFormat("a record", kind, kEntryRecord);
     }
-    const WalRecord record{RegionId(in.Varint()), Epoch(in.Varint()),    Epoch(in.Varint()),
-                           LogIndex(in.Varint()), LogIndex(in.Varint()), in.Bytes()};
+    const WalRecord record{
+        RegionId(in.Varint()), Epoch(in.Varint()), Epoch(in.Varint()), LogIndex(in.Varint()),
+        LogIndex(in.Varint()), Epoch(in.Varint()), in.Bytes()};
     if (!in.ok()) return Corruption("a record is cut short");
     RETURN_IF_ERROR(visit(record));
   }

@@ -11,13 +11,14 @@
 
 namespace regiondb {
 
-// One entry of one replica's log.
+// One entry of one replica's log. It replaces any that the log had at this index and above.
 struct WalRecord {
   RegionId region;
   Epoch incarnation;  // A region may leave a server and come back; this tells its replicas apart.
   Epoch epoch;
   LogIndex index;
   LogIndex committed;  // How far the log was known to be committed when this was written.
+  Epoch promised;      // The highest epoch that the replica had heard of by then.
   std::string_view changes;
 };
 
@@ -53,6 +54,7 @@ Status ForEachWalGroup(std::string_view bytes, uint64_t segment, uint64_t salt,
                        const std::function<Status(const WalGroup& group, uint64_t offset)>& visit);
 
 using WalRecordVisitor = std::function<Status(const WalRecord& record)>;
+using WalVisitor = std::function<Status(const WalRecord& record, uint64_t segment)>;
 Status ForEachWalRecord(const WalGroup& group, const WalRecordVisitor& visit);
 
 }  // namespace regiondb

@@ -35,7 +35,7 @@ Status WalSegments::List() {
   return {};
 }
 
-Result<WalOffset> WalSegments::Replay(const Visitor& visit) {
+Result<WalOffset> WalSegments::Replay(const WalVisitor& visit) {
   RETURN_IF_ERROR(List());
   WalOffset end;
   for (const uint64_t segment : segments_) {
@@ -44,7 +44,7 @@ Result<WalOffset> WalSegments::Replay(const Visitor& visit) {
   return end;
 }
 
-Status WalSegments::ReplaySegment(uint64_t segment, const Visitor& visit, WalOffset& end) const {
+Status WalSegments::ReplaySegment(uint64_t segment, const WalVisitor& visit, WalOffset& end) const {
   // What a killed process wrote may still be only in memory, and we are about to rely on it. After
   // a failed sync, memory may also hold bytes that will never reach the disk.
   ASSIGN_OR_RETURN(const File file, File::Open(PathOf(segment, kSegment), O_RDWR));
@@ -66,6 +66,15 @@ Status WalSegments::ReplaySegment(uint64_t segment, const Visitor& visit, WalOff
         return ForEachWalRecord(group,
                                 [&](const WalRecord& record) { return visit(record, segment); });
       });
+}
+
+Status WalSegments::SetAside() {
+  RETURN_IF_ERROR(RemoveTree(folder_ + ".damaged"));
+  RETURN_IF_ERROR(RenameDurably(folder_, folder_ + ".damaged"));
+  const std::lock_guard lock(mutex_);
+  segments_.clear();
+  spares_.clear();
+  return {};
 }
 
 Status WalSegments::Read(uint64_t segment, const WalRecordVisitor& visit) const {

@@ -16,16 +16,17 @@ namespace regiondb {
 // syncing bytes that the file system has already placed is faster. Thread-safe.
 class WalSegments {
  public:
-  using Visitor = std::function<Status(const WalRecord& record, uint64_t segment)>;
-
   WalSegments(std::string folder, uint64_t segment_size, uint64_t salt)
       : folder_(std::move(folder)), segment_size_(segment_size), salt_(salt) {}
 
   // Call this first. Visits every record, oldest first, and returns where the last group ends.
   // A torn tail is passed over; damage before it is kCorruption.
-  Result<WalOffset> Replay(const Visitor& visit);
+  Result<WalOffset> Replay(const WalVisitor& visit);
 
-  // Visits the records of one segment, which must not be the newest or be trimmed meanwhile.
+  // Renames the folder to FOLDER.damaged, in place of any earlier one. Replay may then be repeated.
+  Status SetAside();
+
+  // Visits the intact records of one segment.
   Status Read(uint64_t segment, const WalRecordVisitor& visit) const;
 
   // Adds a segment, which becomes newest().
@@ -40,7 +41,7 @@ class WalSegments {
  private:
   std::string PathOf(uint64_t segment, std::string_view extension) const;
   Status List();
-  Status ReplaySegment(uint64_t segment, const Visitor& visit, WalOffset& end) const;
+  Status ReplaySegment(uint64_t segment, const WalVisitor& visit, WalOffset& end) const;
 
   const std::string folder_;
   const uint64_t segment_size_;

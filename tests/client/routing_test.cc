@@ -12,7 +12,7 @@ RegionRecord Region(uint64_t id, const KeyRange& range, uint64_t epoch = 1, uint
 }
 
 MapChange Excerpt(const std::vector<RegionRecord>& regions) {
-  return {.tables = {{TableId(1), TableState::kLive, {.name = "t"}}},
+  return {.tables = {{TableId(1), TableState::kLive, {.name = "t", .replicas = 1}}},
           .regions = regions,
           .members = Members{.servers = {{kServer, "uuid", "host:1", true}}}};
 }

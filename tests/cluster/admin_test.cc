@@ -116,8 +116,8 @@ TEST(Admin, EachCallTakesEffectOnceThoughTheMasterDiesInIt) {
   }
 }
 
-TEST(Admin, AChangeWaitsForAServerThatIsDownAndFinishesWhenItReturns) {
-  TestCluster cluster;
+TEST(Admin, AChangeWaitsForAnOnlyReplicaThatIsDownAndFinishesWhenItReturns) {
+  TestCluster cluster({.settings = {"table.replicas=1"}});
   const Table table = cluster.CreateTable({.name = "t", .split_keys = {"m"}});
   Fill(cluster.CreateTable({.name = "doomed", .split_keys = {"m"}}), {"a", "z"});
   cluster.Stop("regionserver-2", SIGTERM);

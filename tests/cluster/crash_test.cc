@@ -111,7 +111,7 @@ TestClusterOptions Stressed() {
 void ExpectSound(TestCluster& cluster, Workload& workload) {
   workload.Finish();
   EXPECT_GE(cluster.Boundaries("t").size(), 2 + 50);
-  EXPECT_THAT(*cluster.admin().Check(), IsEmpty());
+  cluster.AwaitSound();
 }
 
 TEST(Crash, KillingTheServerOrTheMasterAtEachStepOfASplitLosesNothing) {

@@ -198,8 +198,9 @@ TEST(Routes, AreCachedAndAStaleOneIsHealedWithoutALookup) {
 TEST(Routes, AnotherClusterOrServerAtTheAddressIsNotTalkedTo) {
   const TestCluster cluster({.servers = 1});
   const std::string address = cluster.AddressOf("regionserver-1");
-  EXPECT_ERROR(Connection::Open({address}, "other", 60s), kIncompatible, "another cluster");
-  EXPECT_ERROR(Connection::Open({address, "other"}, "", 60s), kUnavailable, "another data folder");
+  EXPECT_ERROR(Connection::Open({address}, "other", Millis(60s)), kIncompatible, "another cluster");
+  EXPECT_ERROR(Connection::Open({address, "other"}, "", Millis(60s)), kUnavailable,
+               "another data folder");
 }
 
 TEST(Disk, WritesAreRefusedByNameWhenItIsNearlyFull) {

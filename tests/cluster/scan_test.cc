@@ -140,7 +140,7 @@ TEST(Scan, ResumesAfterItsServerHasForgottenEverything) {
 }
 
 TEST(Scan, AFailureCannotPassForTheEnd) {
-  TestCluster cluster;
+  TestCluster cluster({.settings = {"table.replicas=1"}});
   const Table table = cluster.CreateTable({.name = "t", .split_keys = {"m"}});
   Fill(table, {"a", "z"});
   const std::string server = cluster.ServerOf("t", "z");

@@ -1,93 +1,7 @@
-#include "master/procedures/procedures.h"
-
-#include "common/process/settings.h"
-#include "common/schema_rules.h"
-#include "tests/support/testing.h"
+#include "tests/master/fixture.h"
 
 namespace regiondb {
 namespace {
-
-// A master with three servers, which report only when a test says so.
-class Procedures : public ::testing::Test {
- protected:
-  using Procedure = std::function<Status(const ClusterState&, Plan&)>;
-
-  Procedures() { SetLive({true, true, true}); }
-
-  void SetLive(const std::vector<bool>& live) {
-    Members members;
-    for (size_t i = 0; i < live.size(); ++i)
-      members.servers.push_back({ServerId(i + 1), "", fmt::format("host:{}", i), live[i]});
-    state_.map.Apply({.members = members});
-  }
-
-  // Commits only the first `steps` of a plan, as when the master dies.
-  Status Run(const Procedure& procedure, size_t steps = SIZE_MAX) {
-    while (true) {
-      Plan plan(state_);
-      Status status = procedure(state_, plan);
-      if (plan.steps.empty()) return status;
-      state_.ids = plan.ids;
-      for (const MapChange& step : plan.steps) {
-        if (steps-- == 0) return Unavailable("the master died");
-        state_.map.Apply(step);
-      }
-    }
-  }
-
-  void Upkeep() {
-    for (const auto upkeep : kUpkeep) {
-      ASSERT_OK(Run([&](const ClusterState& state, Plan& plan) {
-        upkeep(state, plan);
-        return Status();
-      }));
-    }
-  }
-
-  // Every live server does what the map says and reports it, until nothing is left to do.
-  void Settle() {
-    for (int round = 0; round < 5; ++round) {
-      for (const auto& [id, region] : state_.map.regions()) {
-        const TableRecord* table = state_.map.FindTable(region.table);
-        if (table == nullptr) continue;
-        const ReplicaPhase phase =
-            region.split ? ReplicaPhase::kSplitReady : ReplicaPhase::kServing;
-        Report(region.primary, {id, region.epoch, phase, table->schema.version});
-        for (const ServerId server : region.leaving) {
-          Report(server, {id, region.epoch, ReplicaPhase::kDeleted});
-        }
-      }
-      Upkeep();
-    }
-  }
-
-  void Report(ServerId server, const ReplicaReport& report) {
-    if (state_.map.members().IsLive(server)) state_.reports[server][report.region] = report;
-  }
-
-  Status Create(uint64_t request, const std::string& name,
-                const std::vector<std::string>& keys = {}, size_t steps = SIZE_MAX) {
-    const Schema schema = *ApplyChange({.name = name, .split = Settings().table}, AsChange({}));
-    return Run(
-        [&](const auto& state, Plan& plan) {
-          return CreateTable(state, {request, name}, schema, keys, plan);
-        },
-        steps);
-  }
-
-  void CreateAndSettle(const std::string& name, const std::vector<std::string>& keys = {}) {
-    const uint64_t request = RandomId();
-    EXPECT_ERROR(Create(request, name, keys), kOutcomeUnknown, "waits for region");
-    Settle();
-    ASSERT_OK(Create(request, name, keys));
-  }
-
-  std::vector<const RegionRecord*> Regions(const std::string& name) const {
-    return state_.map.RegionsOf(state_.map.FindLiveTable(name)->id);
-  }
-
-  ClusterState state_;
-};
 
 TEST_F(Procedures, ATableIsHiddenUntilEveryRegionIsOpen) {
   EXPECT_ERROR(Create(1, "t", {"m"}), kOutcomeUnknown, "waits for region 1");
@@ -125,10 +39,10 @@ TEST_F(Procedures, ACreateGoesAroundAServerThatDies) {
   Settle();
   ASSERT_OK(Create(1, "t", {"g", "p"}));
   EXPECT_NE(Regions("t")[0]->primary, ServerId(1));
-  EXPECT_THAT(Regions("t")[0]->leaving, ElementsAre(ServerId(1)));
+  EXPECT_THAT(state_.map.FindRegion(RegionId(1))->leaving, ElementsAre(ServerId(1)));
   SetLive({true, true, true});
   Settle();
-  EXPECT_THAT(Regions("t")[0]->leaving, IsEmpty());
+  EXPECT_EQ(state_.map.FindRegion(RegionId(1)), nullptr);
 }
 
 TEST_F(Procedures, ARetriedAlterOrTruncateIsNotDoneTwice) {
@@ -152,7 +66,9 @@ TEST_F(Procedures, ARetriedAlterOrTruncateIsNotDoneTwice) {
 }
 
 TEST_F(Procedures, ACreateGoesAroundAServerWhoseLogHasFailed) {
-  state_.failed_logs = {ServerId(1)};
+  Members members = state_.map.members();
+  members.servers[0].trouble = kLogFailed;
+  state_.map.Apply({.members = members});
   CreateAndSettle("t", {"g", "p"});
   for (const RegionRecord* region : Regions("t")) EXPECT_NE(region->primary, ServerId(1));
 }

@@ -6,12 +6,12 @@
 namespace regiondb {
 namespace {
 
-const Clock::time_point kNow = Clock::time_point() + std::chrono::hours(1);
+constexpr int64_t kNow = 3'600'000;
 
 Replica::Facts Written(uint64_t memtable_bytes, uint64_t first_segment) {
   return {.memtable_bytes = memtable_bytes,
           .first_segment_unflushed = first_segment,
-          .last_applied = kNow};
+          .last_applied_ms = kNow};
 }
 
 TEST(ChooseFlushes, TakesTheLargestUntilHalfTheBudgetIsFree) {
@@ -28,7 +28,7 @@ TEST(ChooseFlushes, TakesThoseThatHoldBackAWalThatIsTooLong) {
 
 TEST(ChooseFlushes, TakesAnIdleOneOnlyIfThatFreesASegment) {
   const std::vector replicas{Written(1, 1), Written(1, 2)};
-  EXPECT_THAT(ChooseFlushes(replicas, {1, 2}, Settings(), kNow + Millis(10'000)), ElementsAre(0));
+  EXPECT_THAT(ChooseFlushes(replicas, {1, 2}, Settings(), kNow + 10'000), ElementsAre(0));
 }
 
 TEST(DataFolder, KeepsItsIdentityAndServesOneClusterAndOneProcess) {

@@ -3,6 +3,7 @@
 
 #include "regionserver/split/rebuild.h"
 #include "regionserver/storage/keys.h"
+#include "regionserver/storage/leveldb_store.h"
 #include "tests/support/replica_rig.h"
 
 namespace regiondb {
@@ -57,11 +58,13 @@ TEST(Replica, AfterARestartItServesOnlyUnderANewEpoch) {
   rig.Crash();
   ASSERT_OK(rig.Recover());
   const std::shared_ptr<Replica> replica = rig.ReplicaOf({"a"});
-  ASSERT_OK(replica->Lead({.epoch = Epoch(1)}, rig.schema()));
-  EXPECT_ERROR(replica->Enter(Clock::now()), kBusy, "waiting for the master");
+  RegionRecord& record = rig.RecordOf({"a"});
+  EXPECT_ERROR(rig.Lead(record), kBusy, "does not lead");
+  EXPECT_ERROR(replica->Enter(Replica::Purpose::kRead, Clock::now()), kBusy,
+               "waiting for the master");
 
-  ASSERT_OK(replica->Lead({.epoch = Epoch(2)}, rig.schema()));
-  ASSERT_OK(replica->Settle(After(Millis(120'000))));
+  record.epoch = Epoch(2);
+  ASSERT_OK(rig.Lead(record));
   EXPECT_THAT(Values(rig, "a"), ElementsAre("1"));
 }
 
@@ -93,7 +96,7 @@ TEST(Replica, ARetryCannotSlipARefusedMutationInAfterItsSuccessor) {
   const WriteId id{kSession, 1, rig.now_ms};
   EXPECT_ERROR(rig.Write(batch, id), kInvalidArgument, "no column family 'g'");
   ASSERT_OK(rig.Alter({.add_families = {{"g"}}}));
-  EXPECT_ERROR(rig.Write(batch, id), kInvalidArgument, "when it was first sent");
+  EXPECT_ERROR(rig.Write(batch, id), kInvalidArgument, "no column family 'g'");
   EXPECT_THAT(Values(rig, "a"), ElementsAre("second"));
 }
 
@@ -120,14 +123,15 @@ TEST(Replica, AnOldOrderCannotDeleteItAndADeletedOneNeverReturns) {
   ReplicaRig rig;
   ASSERT_OK(rig.Write({PutOf("a", "f:v", "1")}));
   const RegionId region = rig.ReplicaOf({"a"})->region();
-  EXPECT_ERROR(rig.replicas().Delete({{region, Epoch(1)}}), kInvalidArgument, "old epoch");
+  ASSERT_OK(rig.replicas().Delete({{region, Epoch(1)}}));
+  ASSERT_OK(rig.replicas().Sweep());
   EXPECT_THAT(Values(rig, "a"), ElementsAre("1"));
 
   ASSERT_OK(rig.replicas().Delete({{region, Epoch(2)}}));
   rig.Crash();
   ASSERT_OK(rig.Recover());  // Its entries are still in the WAL.
   EXPECT_THAT(rig.replicas().All(), IsEmpty());
-  EXPECT_EQ(rig.replicas().Create(region, Epoch(2)), nullptr);
+  EXPECT_EQ(rig.replicas().Create({region, Epoch(2)}), nullptr);
 }
 
 TEST(WideRow, WritingOneCellCostsOneChunk) {
@@ -147,7 +151,7 @@ TEST(WideRow, DeletingItsCellsOneByOneLeavesNoKeys) {
     ASSERT_OK(rig.Write({TestMutation{"w"}.Add({StepKind::kDeleteColumn, column})}));
   }
   const std::shared_ptr<RegionStore> store = rig.ReplicaOf({"w"})->store();
-  Cursor cursor = store->NewCursor();
+  Cursor cursor = store->NewCursor(RegionStore::Caching::kCache);
   cursor.Seek("");
   EXPECT_EQ(cursor.key()[0], keys::kOwnTag);
 }
@@ -282,6 +286,29 @@ TEST(Damage, AMissingWalIsNotTakenForAnEmptyOne) {
     EXPECT_ERROR(rig.Recover(), kCorruption, "log is missing");
 }
 
+TEST(Damage, AfterDamageToTheWalAReplicaServesOnlyByForce) {
+  ReplicaRig rig;
+  for (const char* row : {"a", "b", "c", "d"})
+    ASSERT_OK(rig.Write({PutOf(row, "f:v", row + std::string("-value"))}));
+  rig.Crash();
+  const std::string wal = FilesIn(rig.folder(), ".wal").at(0);
+  FlipByte(wal, ReadFile(wal)->find("c-value"));
+  for (int restart = 0; restart < 2; ++restart) {
+    EXPECT_ERROR(rig.Restart(), kCorruption, "damaged write-ahead log");
+    EXPECT_TRUE(rig.ReplicaOf({"a"})->facts().report.salvageable);
+  }
+  EXPECT_TRUE(PathExists(rig.folder() + "/wal.damaged"));
+
+  rig.RecordOf({"a"}).forced = true;
+  ASSERT_OK(rig.Restart());
+  rig.RecordOf({"a"}).forced = false;
+  ASSERT_OK(rig.Write({PutOf("e", "f:v", "1")}));
+  ASSERT_OK(rig.Restart());
+  EXPECT_THAT(Values(rig, "b"), ElementsAre("b-value"));
+  EXPECT_THAT(Values(rig, "d"), IsEmpty());
+  EXPECT_THAT(Values(rig, "e"), ElementsAre("1"));
+}
+
 TEST(Damage, AFailedReplicaLetsTheWalGoAndLosesNothingOnceMended) {
   ReplicaRig rig;
   ASSERT_OK(rig.Write({PutOf("flushed", "f:v", "1")}));
@@ -299,6 +326,8 @@ TEST(Damage, AFailedReplicaLetsTheWalGoAndLosesNothingOnceMended) {
   ASSERT_OK(RenameDurably(current + ".lost", current));
   ASSERT_OK(rig.Restart());
   EXPECT_EQ(rig.Scan({.max_bytes = kMiB})->size(), 41);
+  ASSERT_OK(rig.ReplicaOf({"a"})->Flush());
+  ASSERT_OK(rig.TrimWal());
   EXPECT_THAT(FilesIn(rig.folder(), ".parked"), IsEmpty());
 }
 
@@ -306,7 +335,7 @@ TEST(Damage, AFailedReplicaLetsTheWalGoAndLosesNothingOnceMended) {
 TEST(RegionStore, OnlyWhatWasFlushedSurvivesReopening) {
   const ScratchFolder folder;
   StoreResources resources({});
-  std::shared_ptr<RegionStore> store = *RegionStore::Open(resources, folder.path() + "/db");
+  std::shared_ptr<RegionStore> store = *LevelDbStore::Open(resources, folder.path() + "/db");
   const auto put = [&](const std::string& row) {
     std::string changes;
     PutChange(changes, {keys::Head(row), "value"});
@@ -316,7 +345,7 @@ TEST(RegionStore, OnlyWhatWasFlushedSurvivesReopening) {
   ASSERT_OK(store->Flush());
   ASSERT_OK(put("unflushed"));
   store.reset();
-  store = *RegionStore::Open(resources, folder.path() + "/db");
+  store = *LevelDbStore::Open(resources, folder.path() + "/db");
   EXPECT_EQ(*store->Get(keys::Head("flushed")), "value");
   EXPECT_EQ(*store->Get(keys::Head("unflushed")), std::nullopt);
 }

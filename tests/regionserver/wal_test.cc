@@ -1,4 +1,4 @@
-#include "regionserver/wal/wal.h"
+#include "regionserver/wal/disk_wal.h"
 
 #include <fcntl.h>
 
@@ -17,8 +17,8 @@ class WalTest : public ::testing::Test {
   // Opens the log again, and returns what it held.
   Result<std::vector<std::string>> Open() {
     wal_.reset();
-    wal_.emplace(
-        Wal::Options{folder_.path(), kSegmentSize, 42, [this](const File&) { return sync_(); }});
+    wal_.emplace(DiskWal::Options{folder_.path(), kSegmentSize, 42,
+                                  [this](const File&) { return sync_(); }});
     std::vector<std::string> records;
     RETURN_IF_ERROR(wal_->Open(false, [&](const WalRecord& record, uint64_t) {
       records.emplace_back(record.changes);
@@ -51,7 +51,7 @@ class WalTest : public ::testing::Test {
 
   ScratchFolder folder_;
   std::function<Status()> sync_ = [] { return Status(); };
-  std::optional<Wal> wal_;
+  std::optional<DiskWal> wal_;
 };
 
 TEST_F(WalTest, ReplaysAcrossSegmentsAndRestarts) {
@@ -78,7 +78,7 @@ TEST_F(WalTest, DamageToAnyByteBeforeTheTailIsReported) {
   WriteAll({"a", "b", "c"});
   Crash();
   for (const uint64_t group : {0, 1}) {
-    for (uint64_t byte = 0; byte < WalGroup::kHeaderSize + 8; ++byte) {
+    for (uint64_t byte = 0; byte < WalGroup::kHeaderSize + 9; ++byte) {
       DamageGroup(0, group, byte);
       EXPECT_ERROR(Open(), kCorruption, "damaged") << "group " << group << ", byte " << byte;
       DamageGroup(0, group, byte);
@@ -106,11 +106,11 @@ TEST_F(WalTest, AMissingSegmentIsReported) {
 TEST_F(WalTest, AReusedSegmentDoesNotReplayItsOldRecords) {
   ASSERT_OK(Open());
   WriteAll(std::vector<std::string>(16, "old"));
-  ASSERT_OK(wal_->segments().Trim(2));
+  ASSERT_OK(wal_->Trim(2));
   ASSERT_EQ(FilesIn(folder_.path(), ".spare").size(), 1);
   WriteAll({"new"});
   ASSERT_THAT(FilesIn(folder_.path(), ".spare"), IsEmpty());
-  ASSERT_OK(wal_->segments().Trim(3));
+  ASSERT_OK(wal_->Trim(3));
   Crash();
   EXPECT_THAT(*Open(), ElementsAre("new"));
 }
@@ -142,7 +142,7 @@ TEST_F(WalTest, AFailedSyncIsNeverRetried) {
   };
   EXPECT_ERROR(Write("a"), kIoError, "EIO");
   EXPECT_ERROR(Write("b"), kIoError, "EIO");
-  EXPECT_ERROR(wal_->Writable(), kIoError, "restart");
+  EXPECT_ERROR(wal_->failure(), kIoError, "restart");
 }
 
 }  // namespace

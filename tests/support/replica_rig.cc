@@ -1,15 +1,18 @@
 #include "tests/support/replica_rig.h"
 
+#include <thread>
+
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
-#include "regionserver/parked_records.h"
 #include "regionserver/split/rebuild.h"
 #include "regionserver/split/split_steps.h"
+#include "regionserver/wal_keeper.h"
 
 namespace regiondb {
 namespace {
 
 constexpr TableId kTable{7};
+constexpr ServerId kSelf{1};
 constexpr Millis kPatience{120'000};
 
 void AppendCells(std::string_view packed, std::vector<TestCell>& cells) {
@@ -34,29 +37,48 @@ TestMutation PutOf(const std::string& row, const std::string& column, const std:
 }
 
 ReplicaRig::Server::Server(ReplicaRig& rig)
-    : stores({.compaction_threads = 2}),
+    : shelf(rig.folder() + "/regions", {.compaction_threads = 2, .disk_reserve = 0}),
       wal({rig.folder() + "/wal", 64 * kKiB, 42,
-           [&rig](const File& file) { return rig.sync(file); }}),
-      context{wal, stores, [&rig] { return rig.now_ms.load(); }},
-      replicas(context, rig.folder() + "/regions") {}
+           [&rig](const File& file) { return rig.sync(file); },
+           [this] { replicas.Attend(Task::kSync); }}),
+      context{kSelf, wal, shelf, agenda, [&rig] { return rig.now_ms.load(); }},
+      replicas(context) {}
 
 ReplicaRig::ReplicaRig()
     : schema_(*ApplyChange({.name = "t", .split = Settings().table}, AsChange({}))),
       server_(std::make_unique<Server>(*this)) {
-  regions_[""] = {.id = last_id_, .table = kTable, .epoch = Epoch(1)};
+  regions_[""] = {last_id_, kTable, {}, Epoch(1), kSelf, {kSelf}};
   replicas().Recover().OrDie();
-  replicas().Create(last_id_, Epoch(1));
+  replicas().Create({last_id_, Epoch(1)});
   LeadAll().OrDie();
 }
 
-Status ReplicaRig::LeadAll() {
-  for (const auto& [start, region] : regions_) {
-    const std::shared_ptr<Replica> replica = replicas().Find(region.id);
-    if (replica == nullptr) return NotFound("region {} is lost", region.id);
-    RETURN_IF_ERROR(replica->Lead(region, schema_));
-    RETURN_IF_ERROR(replica->Settle(After(kPatience)));
+Status ReplicaRig::Lead(const RegionRecord& region) {
+  const std::shared_ptr<Replica> replica = replicas().Find(region.id);
+  if (replica == nullptr) return NotFound("region {} is lost", region.id);
+  if (region.forced) RETURN_IF_ERROR(replica->AcceptLoss());
+  for (const Deadline deadline = After(kPatience); Clock::now() < deadline;) {
+    RETURN_IF_ERROR(replica->Obey(region, schema_, {}));
+    RETURN_IF_ERROR(replica->Advance());
+    const ReplicaReport report = replica->facts().report;
+    if (report.phase == ReplicaPhase::kFailed) return Corruption("{}", report.failure);
+    if (report.phase == ReplicaPhase::kIdle) return Busy("it does not lead");
+    if (report.phase != ReplicaPhase::kOpening && report.schema_version == schema_.version)
+      return {};
+    std::this_thread::yield();
   }
+  return DeadlineExceeded("region {} does not open", region.id);
+}
+
+Status ReplicaRig::LeadAll() {
+  for (const auto& [start, region] : regions_) RETURN_IF_ERROR(Lead(region));
   return {};
+}
+
+Status ReplicaRig::Delete(RegionId region, Epoch epoch) {
+  RETURN_IF_ERROR(replicas().Delete({{region, epoch}}));
+  ASSIGN_OR_RETURN(const bool swept, replicas().Sweep());
+  return swept ? Status() : Busy("region {} is still in use", region);
 }
 
 Status ReplicaRig::Recover() {
@@ -78,33 +100,33 @@ Status ReplicaRig::Alter(const TableChange& change) {
 
 Status ReplicaRig::Split(const std::string& row) {
   if (regions_.contains(row)) return {};
-  const RegionRecord parent = FindByStart(regions_, {row})->second;
+  RegionRecord parent = RecordOf({row});
   const SplitIntent split{row, last_id_.Next(), last_id_.Next().Next()};
   last_id_ = split.upper;
-  RETURN_IF_ERROR(CarryOutSplit(*ReplicaOf({row}), split, replicas(), [](std::string_view) {}));
+  parent.split = split;
+  SplitSteps steps(replicas(), [](std::string_view) {});
+  RETURN_IF_ERROR(steps.Advance({{parent}}));
+  RETURN_IF_ERROR(Lead(parent));
+  RETURN_IF_ERROR(steps.Advance({{parent}}));
   const Epoch epoch = parent.epoch.Next();
-  regions_[parent.range.start] = {split.lower, kTable, {parent.range.start, row}, epoch};
-  regions_[row] = {split.upper, kTable, {row, parent.range.stop}, epoch};
+  const KeyRange& range = parent.range;
+  regions_[range.start] = {split.lower, kTable, {range.start, row}, epoch, kSelf, {kSelf}};
+  regions_[row] = {split.upper, kTable, {row, range.stop}, epoch, kSelf, {kSelf}};
   RETURN_IF_ERROR(LeadAll());
-  return replicas().Delete({{parent.id, epoch}});
+  return Delete(parent.id, epoch);
 }
 
 Status ReplicaRig::Trim(const std::string& row, const StepObserver& on_step) {
   const std::shared_ptr<Replica> replica = ReplicaOf({row});
   RETURN_IF_ERROR(replica->Flush());  // A replica that has never had a row has no folder yet.
   return RebuildReplica(
-      *replica, {.disk_reserve = 0}, [] { return false; }, on_step);
+      replica, server_->shelf, [] { return false; }, on_step);
 }
 
+// The second round gives up what the first has parked.
 Status ReplicaRig::TrimWal() {
-  const uint64_t newest = server_->wal.segments().newest();
-  uint64_t first_needed = newest;
-  for (const auto& replica : replicas().All()) {
-    if (replica->facts().report.phase == ReplicaPhase::kFailed)
-      RETURN_IF_ERROR(ParkRecords(*replica, newest));
-    first_needed = std::min(first_needed, replica->facts().first_segment());
-  }
-  return server_->wal.segments().Trim(first_needed);
+  RETURN_IF_ERROR(regiondb::TrimWal(replicas(), 4));
+  return regiondb::TrimWal(replicas(), 4);
 }
 
 std::shared_ptr<Replica> ReplicaRig::ReplicaOf(KeyPosition position) const {
@@ -129,11 +151,7 @@ Result<std::vector<ReplicaRig::Started>> ReplicaRig::Start(const std::vector<Tes
     ASSIGN_OR_RETURN(const Replica::Receipt receipt,
                      StartMutations(CallTo(*replica), operations,
                                     id.value_or(WriteId{session, 1, now_ms}), {}, room, outcomes));
-    for (Decoder in(outcomes); !in.done();) {
-      const Outcome outcome = TakeOutcome(in);
-      if (outcome.kind != OutcomeKind::kDone) return InvalidArgument("{}", outcome.bytes);
-    }
-    started.push_back({replica, receipt});
+    started.push_back({replica, receipt, outcomes});
   }
   return started;
 }
@@ -141,8 +159,35 @@ Result<std::vector<ReplicaRig::Started>> ReplicaRig::Start(const std::vector<Tes
 Status ReplicaRig::Await(const std::vector<Started>& writes) {
   for (const Started& write : writes) {
     RETURN_IF_ERROR(write.replica->Await(write.receipt, After(kPatience)));
+    for (Decoder in(write.outcomes); !in.done();) {
+      const Outcome outcome = TakeOutcome(in);
+      if (outcome.kind == OutcomeKind::kRefused) return InvalidArgument("{}", outcome.bytes);
+    }
   }
   return {};
+}
+
+std::vector<std::string> ReplicaRig::Outcomes(const std::vector<TestMutation>& batch,
+                                              std::optional<WriteId> id) {
+  std::vector<std::string> texts;
+  for (const Started& write : *Start(batch, id)) {
+    EXPECT_OK(write.replica->Await(write.receipt, After(kPatience)));
+    for (Decoder in(write.outcomes); !in.done();) {
+      const Outcome outcome = TakeOutcome(in);
+      constexpr std::array kWords = {"done", "refused", "too wide", "unmet", "done without values"};
+      std::string& text = texts.emplace_back(kWords.at(static_cast<size_t>(outcome.kind)));
+      if (outcome.kind == OutcomeKind::kRefused) {
+        text.append(": ").append(outcome.bytes);
+        continue;
+      }
+      for (Decoder values(outcome.bytes); !values.done();) {
+        const std::string_view value = values.Bytes();
+        const Result<int64_t> number = DecodeInt64(value);
+        text.append(" ").append(number.ok() ? std::to_string(*number) : value);
+      }
+    }
+  }
+  return texts;
 }
 
 Status ReplicaRig::Write(const std::vector<TestMutation>& batch, std::optional<WriteId> id) {
@@ -154,8 +199,8 @@ Result<std::vector<TestCell>> ReplicaRig::Get(const std::string& row, const Read
   std::string outcomes;
   const Operation get{0, row};
   uint64_t room = 1;
-  RETURN_IF_ERROR(ServeGets(CallTo(*ReplicaOf({row})), {&get, 1}, EncodeReadOptions(options), {},
-                            room, outcomes));
+  RegionCall call = CallTo(*ReplicaOf({row}));
+  RETURN_IF_ERROR(ServeGets(call, {&get, 1}, EncodeReadOptions(options), {}, room, outcomes));
   Decoder in(outcomes);
   const Outcome outcome = TakeOutcome(in);
   if (outcome.kind != OutcomeKind::kDone) return InvalidArgument("not read: {}", outcome.bytes);
@@ -167,7 +212,8 @@ Result<std::vector<TestCell>> ReplicaRig::Get(const std::string& row, const Read
 Result<Page> ReplicaRig::ReadPage(const PageRequest& request, const ReadOptions& options) {
   const KeyRange& rows = request.cursor.rows;
   const auto replica = ReplicaOf({request.reverse ? rows.stop : rows.start, request.reverse});
-  return ServePage(CallTo(*replica), request, EncodeReadOptions(options));
+  RegionCall call = CallTo(*replica);
+  return ServePage(call, request, EncodeReadOptions(options));
 }
 
 Result<std::vector<TestRow>> ReplicaRig::Scan(PageRequest request, const ReadOptions& options) {

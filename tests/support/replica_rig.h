@@ -9,7 +9,8 @@
 #include "common/process/daemon.h"
 #include "regionserver/query/region_calls.h"
 #include "regionserver/replica_set.h"
-#include "regionserver/storage/store_env.h"
+#include "regionserver/storage/disk_shelf.h"
+#include "regionserver/wal/disk_wal.h"
 #include "tests/support/testing.h"
 
 namespace regiondb {
@@ -44,6 +45,7 @@ class ReplicaRig {
   struct Started {
     std::shared_ptr<Replica> replica;
     Replica::Receipt receipt;
+    std::string outcomes;
   };
 
   ReplicaRig();
@@ -65,10 +67,17 @@ class ReplicaRig {
   static Status Await(const std::vector<Started>& writes);
   Status Write(const std::vector<TestMutation>& batch, std::optional<WriteId> id = {});
 
+  // For each mutation, in row order: "done" and its values, "refused" and why, or "unmet".
+  std::vector<std::string> Outcomes(const std::vector<TestMutation>& batch,
+                                    std::optional<WriteId> id = {});
+
   Result<std::vector<TestCell>> Get(const std::string& row, const ReadOptions& options = {});
   Result<Page> ReadPage(const PageRequest& request, const ReadOptions& options = {});
   Result<std::vector<TestRow>> Scan(PageRequest request, const ReadOptions& options = {});
 
+  // Returns once the replica serves, or has sealed, under this record.
+  Status Lead(const RegionRecord& region);
+  RegionRecord& RecordOf(KeyPosition position) { return FindByStart(regions_, position)->second; }
   std::shared_ptr<Replica> ReplicaOf(KeyPosition position) const;
   ReplicaSet& replicas() { return server_->replicas; }
   const Schema& schema() const { return schema_; }
@@ -81,13 +90,17 @@ class ReplicaRig {
   struct Server {
     explicit Server(ReplicaRig& rig);
 
-    StoreResources stores;
-    Wal wal;
+    ~Server() { wal.Close(); }
+
+    DiskShelf shelf;
+    Agenda agenda{UptimeMs};
+    DiskWal wal;
     ReplicaContext context;
     ReplicaSet replicas;
   };
 
   Status LeadAll();
+  Status Delete(RegionId region, Epoch epoch);
   static RegionCall CallTo(Replica& replica);
 
   ScratchFolder folder_;

@@ -94,6 +94,10 @@ void TestCluster::Launch(const std::string& name) {
                                  "--dir=" + folder_.path(),
                                  fmt::format("--base-port={}", base_port_)};
   for (const std::string& setting : options_.settings) words.push_back("--set=" + setting);
+  if (options_.hangable) {
+    words.insert(words.begin() + 1, {"LD_PRELOAD=" REGIONDB_PROGRAMS "/libhang-disk.so",
+                                     "REGIONDB_HANG_FOLDER=" + folder_.path()});
+  }
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   RemoveTree(AddressFile(name)).OrDie();
@@ -118,8 +122,7 @@ void TestCluster::AwaitListening(const std::string& name) {
     return ZooKeeper::Connect(zookeeper_address(), "/", Millis(6000), Millis(200), [] {}).ok();
   };
   if (!Eventually([&] { return HasDied(name) || listening(); }) || HasDied(name)) {
-    throw std::runtime_error(
-        name + " did not start: " + *ReadFile(fmt::format("{}/{}.log", folder_.path(), name)));
+    throw std::runtime_error(name + " did not start: " + LogOf(name));
   }
 }
 
@@ -134,6 +137,35 @@ void TestCluster::AwaitServing() const {
     if (!name.starts_with("zookeeper")) addresses.push_back(AddressOf(name));
   }
   EXPECT_OK(admin().AwaitServing(addresses));
+}
+
+void TestCluster::AwaitSound() const {
+  std::vector<std::string> problems;
+  // Damage that the comparison finds is repaired, and a server that is just back may not be missed
+  // yet.
+  const auto sound = [&] {
+    problems = *admin().Check();
+    if (problems.empty()) problems = *admin().CompareReplicas();
+    for (const std::string& problem : problems)
+      EXPECT_THAT(problem, ::testing::Not(HasSubstr("differ")));
+    return problems.empty() || ::testing::Test::HasFailure();
+  };
+  EXPECT_TRUE(Eventually([&] { return sound() && sound(); })) << Join(problems, "\n");
+}
+
+void TestCluster::HangDisk(const std::string& name, bool hang) const {
+  const std::string path = fmt::format("{}/{}", folder_.path(), running_.at(name));
+  (hang ? WriteFileDurably(path, "") : RemoveTree(path)).OrDie();
+}
+
+std::string TestCluster::LogOf(const std::string& name) const {
+  return *ReadFile(fmt::format("{}/{}.log", folder_.path(), name));
+}
+
+size_t TestCluster::CountSessions() const {
+  const auto session =
+      *ZooKeeper::Connect(zookeeper_address(), "/regiondb", Millis(30'000), Millis(120'000), [] {});
+  return session->Children("/live")->size() + session->Children("/masters")->size();
 }
 
 void TestCluster::Signal(const std::string& name, int signal) const {

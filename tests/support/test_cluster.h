@@ -18,6 +18,7 @@ struct TestClusterOptions {
   int masters = 1;
   std::vector<std::string> settings{};  // Each "key=value".
   bool crashable = false;               // Needed for CrashAt.
+  bool hangable = false;                // Needed for HangDisk.
 };
 
 // Real processes on free ports, in a scratch folder. They are named as the scripts name them:
@@ -39,15 +40,20 @@ class TestCluster {
   // Start returns once the process listens; AwaitServing, once every running one has its regions.
   void Start(const std::string& name);
   void AwaitServing() const;
+  // Until every region has its replicas in sync. Those must then be equal.
+  void AwaitSound() const;
   void Stop(const std::string& name, int signal = SIGKILL);
   void Signal(const std::string& name, int signal) const;
   void Restart(const std::string& name);
+  void HangDisk(const std::string& name, bool hang) const;
 
   // Has `victim` killed at the instant when `name` has finished `step`.
   void CrashAt(const std::string& name, const std::string& step, const std::string& victim) const;
   bool HasDied(const std::string& name);
 
   std::string DataOf(const std::string& name) const { return folder_.path() + "/data/" + name; }
+  std::string LogOf(const std::string& name) const;
+  size_t CountSessions() const;  // Of the masters and region servers, in ZooKeeper.
   std::string AddressOf(const std::string& name) const;
   std::string zookeeper_address() const { return "127.0.0.1:" + std::to_string(base_port_); }
 

@@ -25,13 +25,24 @@ struct ServerInfo {
   uint64_t id = 0;
   std::string address;
   bool live = false;
-  uint64_t regions = 0;  // How many it leads.
+  uint64_t regions = 0;   // How many it leads.
+  uint64_t replicas = 0;  // How many it holds in sync, those included.
+  std::string rack;
+  std::string trouble;  // Why it is given no replicas though it is live, if it is not.
+};
+
+struct RegionName {
+  std::string table;
+  uint64_t id = 0;
 };
 
 struct ClusterInfo {
   std::string id;
   std::vector<MasterInfo> masters;  // None is active if none answered.
   std::vector<ServerInfo> servers;
+  std::vector<RegionName> unavailable;       // They serve nothing just now, or take no writes.
+  std::vector<RegionName> under_replicated;  // Fewer replicas are in sync than the table asks for.
+  std::vector<std::string> warnings;         // The same in words, a few lines per table.
 };
 
 struct RegionInfo {
@@ -41,6 +52,7 @@ struct RegionInfo {
   uint64_t primary = 0;            // A server's id.
   std::vector<uint64_t> replicas;  // The servers that are in sync.
   bool pinned = false;             // A user chose the boundary at its start.
+  std::vector<uint64_t> joining;   // Servers whose replica is behind, or is being copied.
 
   // From its primary. If that does not answer, `state` is "unreachable" and `bytes` is 0.
   std::string state;        // "serving", "opening", "splitting", "failed" or "unreachable".
@@ -81,7 +93,17 @@ class Admin {
   // last a few seconds, so a split under way is not one.
   Result<std::vector<std::string>> Check(std::string_view table = "") const;
 
-  // Waits until a master is active, and each of these processes has joined and opened its regions.
+  // Has every in-sync replica of each region read all that it held at one log index, and compares
+  // their checksums. Returns what differs or is damaged. The timeout is for each region.
+  Result<std::vector<std::string>> CompareReplicas(std::string_view table = "") const;
+
+  // For each region that has no usable in-sync replica left: what going on without one would lose.
+  Result<std::vector<std::string>> PlanRecovery(std::string_view table) const;
+  // Does that, for good: the replicas given up are deleted if their servers return.
+  Result<std::vector<std::string>> ForceRecovery(std::string_view table) const;
+
+  // Waits until a master is active, and each of these processes has joined, opened its regions and
+  // caught up. It does not wait for whole regions to be copied.
   Status AwaitServing(const std::vector<std::string>& addresses) const;
 
  private:

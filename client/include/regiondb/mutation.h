@@ -7,9 +7,10 @@
 
 namespace regiondb {
 
-// Puts and deletes on one row. They take effect in order, and all at one instant.
+// Changes to one row. They take effect in order, all at one instant, and once or not at all.
 //
 //   table.Apply(Mutation("u1").DeleteRow().Put("info:name", "Ada"));
+//   table.Apply(Mutation("job9").IfAbsent("f:owner").Put("f:owner", "me").Increment("f:tries"));
 //
 // A column is "family:qualifier". Timestamps are normally milliseconds since 1970. A delete removes
 // what exists when it arrives; it never hides a later put.
@@ -29,6 +30,17 @@ class Mutation {
 
   // The version with this timestamp, or else the newest.
   Mutation& DeleteVersion(std::string_view column, Timestamp timestamp = {});
+
+  // A counter is 8 bytes, as EncodeInt64 makes them, and starts at 0. A column that holds anything
+  // else, or a sum that would overflow, refuses the whole mutation.
+  Mutation& Increment(std::string_view column, int64_t amount = 1);
+  Mutation& Append(std::string_view column, std::string_view suffix);
+
+  // Unless all of these hold of the row as it is beforehand, the mutation fails with
+  // kConditionFailed. Without a column, the first two are about the whole row.
+  Mutation& IfAbsent(std::string_view column = "");
+  Mutation& IfPresent(std::string_view column = "");
+  Mutation& IfEqual(std::string_view column, std::string_view value);
 
   const std::string& row() const { return row_; }
   bool empty() const { return steps_.empty(); }

@@ -41,6 +41,9 @@ class Row {
   // Only in a scan that asked for pieces: the next piece is of the same row.
   bool continues() const { return continues_; }
 
+  // Only with ReadOptions::allow_stale: it may lack writes that were acknowledged before the read.
+  bool possibly_stale() const { return stale_; }
+
  private:
   friend struct RowDecoder;
 
@@ -48,6 +51,7 @@ class Row {
   std::shared_ptr<const std::string> bytes_;
   std::vector<Cell> cells_;
   bool continues_ = false;
+  bool stale_ = false;
 };
 
 }  // namespace regiondb

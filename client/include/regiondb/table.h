@@ -20,8 +20,9 @@ class TableRouter;
 
 // A table's rows. Cheap to copy, and thread-safe. It may outlive its Client.
 //
-// Each call retries through splits and restarts until its timeout. A write that succeeds is on
-// disk, and took effect once. One that fails did nothing, unless the code is kOutcomeUnknown.
+// Each call retries through splits and failovers until its timeout. A write that succeeds is on the
+// disk of every in-sync replica, and took effect once. One that fails did nothing, unless the code
+// is kOutcomeUnknown.
 class Table {
  public:
   const std::string& name() const;
@@ -38,6 +39,13 @@ class Table {
   Status Put(std::string_view row, std::string_view column, std::string_view value) const;
   Status Delete(std::string_view row) const;
   Status Apply(const Mutation& mutation) const;
+  // Like Apply, and returns the value that each increment or append made, in order. If a reply was
+  // lost and those exceed 4 KiB, it is kOutcomeUnknown, with a message that the change was made.
+  Result<std::vector<std::string>> Mutate(const Mutation& mutation) const;
+  // Returns the counter's new value.
+  Result<int64_t> Increment(std::string_view row, std::string_view column,
+                            int64_t amount = 1) const;
+  Status Append(std::string_view row, std::string_view column, std::string_view suffix) const;
   // One status per mutation. Each is atomic, the batch is not; those on one row keep their order.
   [[nodiscard]] std::vector<Status> ApplyBatch(std::span<const Mutation> mutations) const;
 

@@ -15,6 +15,9 @@ struct ReadOptions {
   int32_t versions = 1;                // The newest this many of each column, in the time range.
   int64_t min_timestamp = 0;           // Included.
   int64_t max_timestamp = std::numeric_limits<int64_t>::max();  // Excluded.
+  // Lets any replica answer, which spreads the reads of a hot row and goes on during a failover.
+  // The answer may lack the latest writes, even the reader's own: see Row::possibly_stale.
+  bool allow_stale = false;
 };
 
 }  // namespace regiondb

@@ -39,7 +39,7 @@ struct Schema {
   bool enabled = true;
   std::vector<Family> families;  // In name order.
   SplitSettings split;
-  int32_t replicas = 1;
+  int32_t replicas = 3;     // How many each region should have, given enough servers.
   bool truncating = false;  // Requests wait until its empty successor is ready.
 
   const Family* FindFamily(std::string_view family) const;

@@ -22,6 +22,7 @@ enum class StatusCode {
   kCorruption = 10,       // Stored bytes are damaged.
   kIoError = 11,          // A disk or file failed.
   kIncompatible = 12,     // Another cluster, or a newer format or protocol.
+  kConditionFailed = 13,  // A mutation's condition did not hold. Nothing changed.
 };
 
 // Success, or a code for the program and a message for the person.

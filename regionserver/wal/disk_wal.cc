@@ -1,4 +1,4 @@
-#include "regionserver/wal/wal.h"
+#include "regionserver/wal/disk_wal.h"
 
 #include <glog/logging.h>
 #include <pthread.h>
@@ -14,12 +14,12 @@ constexpr size_t kKeptBufferSize = 4 * kMiB;
 
 }  // namespace
 
-Wal::Wal(Options options)
+DiskWal::DiskWal(Options options)
     : options_(std::move(options)),
       segments_(options_.folder, options_.segment_size, options_.salt),
       queue_(WalGroup::kHeaderSize, '\0') {}
 
-Wal::~Wal() {
+void DiskWal::Close() {
   if (!thread_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
@@ -34,18 +34,18 @@ Wal::~Wal() {
   }
 }
 
-Status Wal::Open(bool must_exist, const WalSegments::Visitor& visit) {
+Status DiskWal::Open(bool must_exist, const WalVisitor& visit) {
   ASSIGN_OR_RETURN(synced_end_, segments_.Replay(visit));
   if (must_exist && segments_.newest() == 0) {
     return Corruption("the write-ahead log is missing from {}, and with it the latest writes",
                       options_.folder);
   }
   RETURN_IF_ERROR(Roll());
-  thread_ = std::thread(&Wal::Run, this);
+  thread_ = std::thread(&DiskWal::Run, this);
   return {};
 }
 
-Result<WalTicket> Wal::Append(const WalRecord& record) {
+Result<WalTicket> DiskWal::Append(const WalRecord& record) {
   // Read before the record is queued, so that it cannot be past the record's own segment.
   const uint64_t segment = segments_.newest();
   std::unique_lock lock(mutex_);
@@ -57,7 +57,7 @@ Result<WalTicket> Wal::Append(const WalRecord& record) {
   return ticket;
 }
 
-Status Wal::AwaitSynced(uint64_t ticket, Deadline deadline) {
+Status DiskWal::AwaitSynced(uint64_t ticket, Deadline deadline) {
   std::unique_lock lock(mutex_);
   const uint64_t group = ticket <= taken_ ? groups_taken_ : groups_taken_ + 1;
   synced_changed_[group % 2].wait_until(lock, deadline,
@@ -66,18 +66,24 @@ Status Wal::AwaitSynced(uint64_t ticket, Deadline deadline) {
   return failure_.ok() ? Unavailable("the disk has not finished syncing the write") : failure_;
 }
 
-Status Wal::Writable() const {
+Status DiskWal::CheckQueue() const {
   const std::lock_guard lock(mutex_);
-  RETURN_IF_ERROR(failure_);
   return queue_.size() < kMaxQueueSize ? Status() : Busy("writes are queuing for the disk");
 }
 
-bool Wal::failed() const {
+Status DiskWal::failure() const {
+  if (!failed_) return {};
   const std::lock_guard lock(mutex_);
-  return !failure_.ok();
+  return failure_;
 }
 
-void Wal::Run() {
+Millis DiskWal::stalled_for() const {
+  const std::lock_guard lock(mutex_);
+  if (synced_ == taken_) return Millis(0);
+  return std::chrono::duration_cast<Millis>(Clock::now() - taken_at_);
+}
+
+void DiskWal::Run() {
   pthread_setname_np(pthread_self(), "wal");
   std::string buffer;
   std::unique_lock lock(mutex_);
@@ -87,6 +93,7 @@ void Wal::Run() {
     buffer.resize(WalGroup::kHeaderSize);
     buffer.swap(queue_);
     taken_ = appended_;
+    taken_at_ = Clock::now();
     std::condition_variable& served = synced_changed_[++groups_taken_ % 2];
     lock.unlock();
     const Status written = WriteGroup(buffer);
@@ -96,16 +103,19 @@ void Wal::Run() {
       failure_ = written.WithContext("the write-ahead log failed; mend the disk and restart");
       LOG(ERROR) << failure_.message();
       for (std::condition_variable& waiters : synced_changed_) waiters.notify_all();
-      return;
+      failed_ = true;
+      lock.unlock();
+      return options_.on_synced();
     }
     synced_ = taken_;
     lock.unlock();
     served.notify_all();
+    options_.on_synced();
     lock.lock();
   }
 }
 
-Status Wal::WriteGroup(std::string& buffer) {
+Status DiskWal::WriteGroup(std::string& buffer) {
   if (next_.offset > 0 && next_.offset + buffer.size() > options_.segment_size) {
     RETURN_IF_ERROR(Roll());
   }
@@ -119,7 +129,7 @@ Status Wal::WriteGroup(std::string& buffer) {
   return next_.offset > options_.segment_size ? Roll() : Status();
 }
 
-Status Wal::Roll() {
+Status DiskWal::Roll() {
   ASSIGN_OR_RETURN(file_, segments_.Add());
   next_ = {segments_.newest(), 0};
   return {};

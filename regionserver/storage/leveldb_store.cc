@@ -1,4 +1,4 @@
-#include "regionserver/storage/region_store.h"
+#include "regionserver/storage/leveldb_store.h"
 
 #include <fcntl.h>
 #include <leveldb/db.h>
@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
+#include <cerrno>
+#include <cstring>
 #include <utility>
 
 #include "common/errors.h"
@@ -23,8 +24,12 @@ constexpr uint64_t kMemtableBytesPerKey = 40;
 
 Status FromLevelDb(const leveldb::Status& status) {
   if (status.ok()) return {};
-  return {status.IsCorruption() ? StatusCode::kCorruption : StatusCode::kIoError,
-          "LevelDB: " + status.ToString()};
+  const std::string text = "LevelDB: " + status.ToString();
+  // These say nothing about the files. LevelDB passes on only the error's text.
+  for (const int shortage : {EMFILE, ENFILE, ENOMEM}) {
+    if (text.find(std::strerror(shortage)) != std::string::npos) return {StatusCode::kBusy, text};
+  }
+  return {status.IsCorruption() ? StatusCode::kCorruption : StatusCode::kIoError, text};
 }
 
 leveldb::Slice ToSlice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
@@ -43,9 +48,11 @@ Result<std::string> ManifestName(const std::string& folder) {
 
 bool IsTable(const std::string& name) { return name.ends_with(".ldb"); }
 
-bool HasRows(std::string_view changes) {
+bool HasData(std::string_view changes) {
   bool found = false;
-  ForEachChange(changes, [&](const Change& change) { found |= change.key[0] != keys::kOwnTag; });
+  ForEachChange(changes, [&](const Change& change) {
+    found |= change.key != keys::kState && change.key != keys::kApplied;
+  });
   return found;
 }
 
@@ -62,16 +69,17 @@ void Cursor::SeekBefore(std::string_view key) {
 
 Status Cursor::status() const { return FromLevelDb(iterator_->status()); }
 
-RegionStore::RegionStore(StoreResources& resources, std::string folder)
+LevelDbStore::LevelDbStore(StoreResources& resources, std::string folder)
     : resources_(resources),
       folder_(std::move(folder)),
       env_(std::make_unique<StoreEnv>(resources)) {}
 
-RegionStore::~RegionStore() = default;
+LevelDbStore::~LevelDbStore() = default;
 
-Result<std::shared_ptr<RegionStore>> RegionStore::Open(StoreResources& resources,
-                                                       std::string folder) {
-  std::shared_ptr<RegionStore> store(new RegionStore(resources, folder));
+Result<std::shared_ptr<RegionStore>> LevelDbStore::Open(StoreResources& resources,
+                                                        std::string folder) {
+  auto* const self = new LevelDbStore(resources, folder);
+  std::shared_ptr<RegionStore> store(self);
   if (!PathExists(folder)) return store;
   // Without a table it has never flushed, and its other files may be torn.
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder));
@@ -80,11 +88,11 @@ Result<std::shared_ptr<RegionStore>> RegionStore::Open(StoreResources& resources
   if (!PathExists(folder + "/CURRENT")) return Corruption("{}/CURRENT is missing", folder);
   ASSIGN_OR_RETURN(const std::string manifest, ManifestName(folder));
   RETURN_IF_ERROR(CheckManifest(folder + "/" + manifest));
-  RETURN_IF_ERROR(store->OpenDatabase(false));
+  RETURN_IF_ERROR(self->OpenDatabase(false));
   return store;
 }
 
-Status RegionStore::OpenDatabase(bool create) {
+Status LevelDbStore::OpenDatabase(bool create) {
   leveldb::Options options = resources_.Options(*env_);
   options.create_if_missing = create;
   leveldb::DB* db = nullptr;
@@ -96,7 +104,7 @@ Status RegionStore::OpenDatabase(bool create) {
 
 // A region's first write waits for this. The ten syncs that it would take can wait for the first
 // flush instead, since until then the WAL has everything.
-Status RegionStore::CreateDatabase() {
+Status LevelDbStore::CreateDatabase() {
   RETURN_IF_ERROR(RemoveTree(folder_));
   RETURN_IF_ERROR(CreateFolder(folder_));
   unsynced_ = true;
@@ -108,7 +116,7 @@ Status RegionStore::CreateDatabase() {
   return Write({{earlier}}).status();
 }
 
-Status RegionStore::SyncCreation() {
+Status LevelDbStore::SyncCreation() {
   ASSIGN_OR_RETURN(const std::string manifest, ManifestName(folder_));
   for (const std::string& name : {manifest, std::string("CURRENT")}) {
     ASSIGN_OR_RETURN(const File file, File::Open(folder_ + "/" + name, O_WRONLY));
@@ -119,7 +127,7 @@ Status RegionStore::SyncCreation() {
   return {};
 }
 
-Result<std::optional<std::string>> RegionStore::Get(std::string_view key) const {
+Result<std::optional<std::string>> LevelDbStore::Get(std::string_view key) const {
   leveldb::DB* db = db_;
   std::optional<std::string> value;
   if (db == nullptr) return value;
@@ -129,21 +137,21 @@ Result<std::optional<std::string>> RegionStore::Get(std::string_view key) const 
   return value;
 }
 
-Cursor RegionStore::NewCursor(Caching caching) const {
+Cursor LevelDbStore::NewCursor(Caching caching) const {
   leveldb::DB* db = db_;
   return Cursor(db == nullptr ? leveldb::NewEmptyIterator() : db->NewIterator(Verified(caching)));
 }
 
-uint64_t RegionStore::DiskSize(const KeyRange& keys) const {
+uint64_t LevelDbStore::DiskSize(const KeyRange& keys) const {
   uint64_t size = 0;
   const leveldb::Range range(keys.start, keys.stop);
   if (leveldb::DB* db = db_) db->GetApproximateSizes(&range, 1, &size);
   return size;
 }
 
-Result<RegionStore::Written> RegionStore::Apply(std::span<const std::string_view> lists) {
+Result<RegionStore::Written> LevelDbStore::Apply(std::span<const std::string_view> lists) {
   if (db_ == nullptr) {
-    if (std::ranges::none_of(lists, HasRows)) {
+    if (std::ranges::none_of(lists, HasData)) {
       for (const std::string_view changes : lists) put_off_.append(changes);
       return Written();
     }
@@ -152,7 +160,7 @@ Result<RegionStore::Written> RegionStore::Apply(std::span<const std::string_view
   return Write(lists);
 }
 
-Result<RegionStore::Written> RegionStore::Write(std::span<const std::string_view> lists) {
+Result<RegionStore::Written> LevelDbStore::Write(std::span<const std::string_view> lists) {
   leveldb::WriteBatch batch;
   Written written;
   const auto add = [&](const Change& change) {
@@ -172,7 +180,7 @@ Result<RegionStore::Written> RegionStore::Write(std::span<const std::string_view
   return written;
 }
 
-Status RegionStore::Rotate() {
+Status LevelDbStore::Rotate() {
   if (db_ == nullptr) RETURN_IF_ERROR(CreateDatabase());
   if (unsynced_) RETURN_IF_ERROR(SyncCreation());
   // LevelDB has no call for this. Given no batch, Write waits for the flush under way, reports its
@@ -180,14 +188,9 @@ Status RegionStore::Rotate() {
   return FromLevelDb(owned_db_->Write({}, nullptr));
 }
 
-Status RegionStore::Flush() {
-  RETURN_IF_ERROR(Rotate());
-  return Rotate();
-}
+bool LevelDbStore::AwaitQuiet(Deadline deadline) const { return env_->AwaitQuiet(deadline); }
 
-bool RegionStore::AwaitQuiet(Deadline deadline) const { return env_->AwaitQuiet(deadline); }
-
-Status RegionStore::Checkpoint(const std::string& folder) const {
+Status LevelDbStore::Checkpoint(const std::string& folder) const {
   RETURN_IF_ERROR(CreateFolderDurably(folder));
   return env_->WithFilesKept([&]() -> Status {
     // The manifest first, so that every table it names is among those linked. It is copied, not
@@ -206,11 +209,6 @@ Status RegionStore::Checkpoint(const std::string& folder) const {
     NoteManifest(folder + "/" + manifest, edits);
     return WriteFileDurably(folder + "/CURRENT", manifest + "\n");
   });
-}
-
-void CloseStore(std::shared_ptr<RegionStore> store) {
-  while (store.use_count() > 1) std::this_thread::sleep_for(Millis(1));
-  store.reset();
 }
 
 }  // namespace regiondb

@@ -1,0 +1,105 @@
+// The one procedure that can lose acknowledged writes. Only an operator starts it.
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/schema_rules.h"
+#include "master/placement.h"
+#include "master/procedures/table_steps.h"
+
+namespace regiondb {
+namespace {
+
+std::vector<ServerId> HoldersOf(const RegionRecord& region) {
+  std::vector<ServerId> servers = region.in_sync;
+  servers.insert(servers.end(), region.joining.begin(), region.joining.end());
+  return servers;
+}
+
+bool HasLostItsReplicas(const ClusterState& state, const RegionRecord& region) {
+  return std::ranges::all_of(region.in_sync, [&](ServerId server) {
+    if (!state.map.members().IsLive(server)) return true;
+    const ReplicaReport* report = state.LastReport(region.id, server);
+    if (report == nullptr || report->failure.empty()) return false;
+    // Force mends these two: its loss is accepted, and damaged daughters are made again.
+    const bool mendable = report->salvageable || report->phase == ReplicaPhase::kSealed;
+    if (region.forced) return report->phase == ReplicaPhase::kFailed && !mendable;
+    return report->phase == ReplicaPhase::kFailed || (mendable && !report->split_ready);
+  });
+}
+
+// Of the live replicas that are readable throughout, if any are, the one with the most entries.
+Result<ServerId> FindBest(const ClusterState& state, const RegionRecord& region) {
+  ServerId best;
+  std::pair<bool, LogPosition> best_merit;
+  for (const ServerId server : HoldersOf(region)) {
+    if (!state.map.members().IsLive(server)) continue;
+    const ReplicaReport* report = state.LastReport(region.id, server);
+    if (report == nullptr) return Busy("server {} has not reported to the master yet", server);
+    if (report->phase > ReplicaPhase::kFollowing && !report->salvageable) continue;
+    if (!state.CanHost(server)) {
+      return Busy("server {} holds region {}, but {}", server, region.id,
+                  state.map.members().TroubleOf(server));
+    }
+    const std::pair merit(report->failure.empty() || report->salvageable, report->last);
+    if (best && merit <= best_merit) continue;
+    best = server;
+    best_merit = merit;
+  }
+  return best;
+}
+
+// The others stay until it has opened, in case it cannot.
+RegionRecord Promote(RegionRecord region, ServerId server) {
+  region.joining = HoldersOf(region);
+  std::erase(region.joining, server);
+  region.epoch = region.epoch.Next();
+  region.primary = server;
+  region.in_sync = {server};
+  region.forced = true;
+  return region;
+}
+
+std::string DescribeLoss(const ClusterState& state, const RegionRecord& region, ServerId best) {
+  const std::string lost =
+      fmt::format("region {} {} has no usable replica in sync (it had {})", region.id,
+                  region.range.ToString(), NameServers(region.in_sync));
+  if (!best) return lost + " and no stale one: it starts empty, and all its rows are lost";
+  const LogPosition last = state.LastReport(region.id, best)->last;
+  return fmt::format(
+      "{}: it goes on from server {}, whose log ends at entry {} of epoch {}; any writes after "
+      "that, up to epoch {}, are lost",
+      lost, best, last.index, last.epoch, region.epoch);
+}
+
+}  // namespace
+
+Status RecoverTable(const ClusterState& state, const AdminRequest& request,
+                    std::vector<std::string>& losses, Plan& plan) {
+  const TableRecord* table = state.map.FindLiveTable(request.table);
+  if (table == nullptr) return NoSuchTable(request.table);
+  Placer placer(state);
+  Plan whole(state);
+  std::vector<std::string> found;
+  Status progress;
+  for (const RegionRecord* region : state.map.RegionsOf(table->id)) {
+    if (!HasLostItsReplicas(state, *region)) {
+      if (region->forced && progress.ok()) progress = state.CheckOpen(*region, 0);
+      continue;
+    }
+    ASSIGN_OR_RETURN(const ServerId best, FindBest(state, *region));
+    found.push_back(DescribeLoss(state, *region, best));
+    if (best) {
+      whole.Put(Promote(*region, best));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const auto servers, placer.PlaceRegions(1, 1));
+    MapChange step = StartAfresh(*region, servers.front(), whole);
+    step.regions.back().forced = true;
+    whole.steps.push_back(std::move(step));
+  }
+  plan = std::move(whole);
+  losses.insert(losses.end(), found.begin(), found.end());
+  return progress;
+}
+
+}  // namespace regiondb

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "regionserver/map_copy.h"
+#include "regionserver/replica_set.h"
+#include "regionserver/replica_stream.h"
+
+namespace regiondb {
+
+// Answers what other servers' lanes send. Thread-safe.
+class Inbox {
+ public:
+  struct Reply {
+    std::string answers;
+    uint64_t ticket = 0;  // The reply may leave once the WAL has synced this.
+  };
+
+  Inbox(ReplicaSet& replicas, const MapCopy& map) : replicas_(replicas), map_(map) {}
+
+  Result<Reply> Receive(std::string_view message);
+
+  // Gives up the copies whose senders have gone quiet. Call it now and then.
+  Status DiscardAbandoned();
+
+ private:
+  // A copy on its way in from one server.
+  struct Intake {
+    std::mutex mutex;
+    ReplicaName name;
+    uint64_t copy = 0;
+    uint64_t next_number = 0;
+    int64_t heard_ms = 0;
+    std::optional<StoreFiller> filler;
+  };
+
+  Answer ReceiveChunk(ServerId from, const CopyChunk& chunk);
+  Status Fill(Intake& intake, const CopyChunk& chunk);
+  Status Discard(Intake& intake);
+
+  ReplicaSet& replicas_;
+  const MapCopy& map_;
+
+  std::mutex mutex_;
+  std::map<ServerId, Intake> intakes_;  // Never erased from.
+};
+
+}  // namespace regiondb

@@ -1,0 +1,71 @@
+#include "regionserver/peers/lane.h"
+
+namespace regiondb {
+namespace {
+
+constexpr int64_t kRestAfterFailureMs = 25;
+constexpr int64_t kRestWhileSuspectMs = 200;
+
+}  // namespace
+
+std::string Lane::Prepare() {
+  // After a failure an empty message goes first, rather than a large one over and over.
+  std::string message = failing_ ? NewMessage(MessageKind::kAppend) : Compose();
+  if (message.empty()) {
+    waiting_since_ms_ = kNever;
+  } else if (waiting_since_ms_ == kNever) {
+    waiting_since_ms_ = agenda().now_ms();
+  }
+  return message;
+}
+
+void Lane::Complete(const Result<std::string>& reply) {
+  const bool was_empty = std::exchange(failing_, !reply.ok());
+  if (was_empty || !reply.ok()) agenda().Add(queue_, {});
+  if (!reply.ok()) {
+    const int64_t now_ms = agenda().now_ms();
+    const bool lasting = now_ms - waiting_since_ms_ >= kSuspicionMs;
+    rest_until_ms_ = now_ms + (lasting ? kRestWhileSuspectMs : kRestAfterFailureMs);
+    if (!was_empty) Abandon();
+  } else if (!was_empty) {
+    waiting_since_ms_ = kNever;
+    Decoder answers(*reply);
+    Digest(answers);
+  }
+}
+
+bool Lane::Suspects() const {
+  const int64_t since_ms = waiting_since_ms_;
+  return (queue_.task == Task::kEntries || queue_.task == Task::kLeases) && since_ms != kNever &&
+         agenda().now_ms() - since_ms >= kSuspicionMs;
+}
+
+std::string Lane::NewMessage(MessageKind kind) const {
+  return regiondb::NewMessage(kind, replicas_.context().self);
+}
+
+void Lane::WithLeadership(RegionId region, const std::function<void(Leadership&)>& step) const {
+  const std::shared_ptr<Replica> replica = replicas_.Find(region);
+  if (replica == nullptr) return;
+  replica->Step([&](Protocol& protocol) {
+    if (Leadership* leadership = protocol.leadership()) step(*leadership);
+  });
+}
+
+int64_t CopyPacer::Spend(uint64_t bytes, int64_t now_ms) {
+  // The time that the last chunk took to send counts, up to a point.
+  constexpr int64_t kCreditMs = 20;
+  const std::lock_guard lock(mutex_);
+  free_at_us_ = std::max(free_at_us_, (now_ms - kCreditMs) * 1000) +
+                static_cast<int64_t>(bytes * 1'000'000 / rate_);
+  return free_at_us_ / 1000;
+}
+
+std::unique_ptr<Lane> NewLane(const ReplicaSet& replicas, Agenda::Queue queue, CopyPacer& pacer) {
+  if (queue.task == Task::kEntries) return NewEntryLane(replicas, queue.peer);
+  if (queue.task == Task::kCatchUp) return NewCatchUpLane(replicas, queue.peer);
+  if (queue.task == Task::kLeases) return NewLeaseLane(replicas, queue.peer);
+  return NewCopyLane(replicas, queue.peer, pacer);
+}
+
+}  // namespace regiondb

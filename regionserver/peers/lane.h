@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "regionserver/replica_set.h"
+
+namespace regiondb {
+
+// One kind of traffic to one peer, for all the regions that this server leads there. One message is
+// under way at a time, and carries whatever fell due meanwhile. It has no socket of its own.
+//
+// For one thread at a time, except Suspects.
+class Lane {
+ public:
+  static constexpr int64_t kSuspicionMs = 3000;
+
+  Lane(const ReplicaSet& replicas, Agenda::Queue queue) : replicas_(replicas), queue_(queue) {}
+  virtual ~Lane() = default;
+
+  // Call it when the queue is due, but not before rest_until_ms. Unless it returns nothing, send
+  // that, and pass the reply or the failure to Complete.
+  std::string Prepare();
+  void Complete(const Result<std::string>& reply);
+  int64_t rest_until_ms() const { return rest_until_ms_; }
+
+  // Whether requests are waiting for the peer, and have been for too long.
+  bool Suspects() const;
+  bool busy() const { return waiting_since_ms_ != kNever; }
+
+ protected:
+  virtual std::string Compose() = 0;
+  virtual void Digest(Decoder& answers) = 0;
+  virtual void Abandon() = 0;  // The message may or may not have arrived.
+
+  Agenda& agenda() const { return replicas_.context().agenda; }
+  ServerId peer() const { return queue_.peer; }
+  std::string NewMessage(MessageKind kind) const;
+  // Does nothing unless this server leads the region.
+  void WithLeadership(RegionId region, const std::function<void(Leadership&)>& step) const;
+
+  const ReplicaSet& replicas_;
+  const Agenda::Queue queue_;
+  int64_t rest_until_ms_ = 0;
+
+ private:
+  static constexpr int64_t kNever = INT64_MAX;
+
+  bool failing_ = false;
+  std::atomic<int64_t> waiting_since_ms_ = kNever;
+};
+
+// Spreads all of a server's copies over time. Thread-safe.
+class CopyPacer {
+ public:
+  explicit CopyPacer(uint64_t bytes_per_second) : rate_(bytes_per_second) {}
+
+  // When the next chunk may be sent, now that this much has been.
+  int64_t Spend(uint64_t bytes, int64_t now_ms);
+
+ private:
+  const uint64_t rate_;
+  std::mutex mutex_;
+  int64_t free_at_us_ = 0;
+};
+
+std::unique_ptr<Lane> NewLane(const ReplicaSet& replicas, Agenda::Queue queue, CopyPacer& pacer);
+
+// One for each of the agenda's tasks for a peer.
+std::unique_ptr<Lane> NewEntryLane(const ReplicaSet& replicas, ServerId peer);
+std::unique_ptr<Lane> NewCatchUpLane(const ReplicaSet& replicas, ServerId peer);
+std::unique_ptr<Lane> NewLeaseLane(const ReplicaSet& replicas, ServerId peer);
+std::unique_ptr<Lane> NewCopyLane(const ReplicaSet& replicas, ServerId peer, CopyPacer& pacer);
+
+}  // namespace regiondb

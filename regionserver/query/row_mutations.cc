@@ -1,0 +1,148 @@
+#include "regionserver/query/row_mutations.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "common/errors.h"
+#include "common/schema_rules.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb {
+namespace {
+
+uint64_t NextNonce() {
+  static std::atomic<uint64_t> nonce = RandomId();
+  return nonce.fetch_add(1, std::memory_order_relaxed);
+}
+
+Result<std::string> Incremented(std::optional<std::string_view> value, const Step& step) {
+  const Result<int64_t> present = value ? DecodeInt64(*value) : 0;
+  if (!present.ok()) {
+    return InvalidArgument("column {} holds {} bytes, and a counter has 8", Quote(step.column),
+                           value->size());
+  }
+  const int64_t amount = *DecodeInt64(step.value);
+  int64_t sum = 0;
+  if (__builtin_add_overflow(*present, amount, &sum)) {
+    return InvalidArgument("counter {} is {}, and adding {} would overflow it", Quote(step.column),
+                           *present, amount);
+  }
+  return EncodeInt64(sum);
+}
+
+}  // namespace
+
+RowMutations::RowMutations(const Replica::Access& access, std::string_view row,
+                           const Limits& limits, int64_t now_ms, std::string& out)
+    : row_(row),
+      rules_(access.state().rules),
+      limits_(limits),
+      now_ms_(now_ms),
+      out_(out),
+      view_(access.View(row)) {
+  editor_.emplace(row_, *view_.store, view_.pending, rules_, now_ms_);
+}
+
+Result<std::vector<Step>> RowMutations::Decode(const Operation& mutation) const {
+  RETURN_IF_ERROR(limits_.CheckRowKey(mutation.row));
+  ASSIGN_OR_RETURN(std::vector<Step> steps, DecodeSteps(mutation.steps, limits_));
+  for (const Step& step : steps) {
+    const std::string_view family = ColumnName::Parse(step.column).family;
+    if (!step.on_whole_row() && rules_.schema.FindFamily(family) == nullptr) {
+      return NoSuchFamily(rules_.schema, family);
+    }
+  }
+  return steps;
+}
+
+Outcome RowMutations::Refuse(const Status& why) {
+  bytes_ = why.message();
+  return {OutcomeKind::kRefused, bytes_};
+}
+
+Result<Outcome> RowMutations::Apply(const Operation& mutation) {
+  const Result<std::vector<Step>> steps = Decode(mutation);
+  if (!steps.ok()) return Refuse(steps.status());
+  ASSIGN_OR_RETURN(const bool hold, ConditionsHold(*steps));
+  if (!hold) return Outcome{OutcomeKind::kConditionFailed};
+
+  // An increment or append can be refused. If other steps come first, those must then be undone,
+  // without the mutations before this one.
+  const auto first_change = std::ranges::find_if_not(*steps, &Step::is_condition);
+  if (first_change == steps->end()) return Outcome{OutcomeKind::kDone};
+  const bool may_undo = std::any_of(std::next(first_change), steps->end(),
+                                    [](const Step& step) { return step.returns_value(); });
+  if (may_undo) RETURN_IF_ERROR(StartOver());
+  const Status applied = ApplySteps(*steps);
+  if (applied.code() == StatusCode::kInvalidArgument) {
+    if (may_undo) editor_.emplace(row_, *view_.store, view_.pending, rules_, now_ms_);
+    return Refuse(applied);
+  }
+  RETURN_IF_ERROR(applied);
+  edited_ = true;
+  return Outcome{OutcomeKind::kDone, bytes_};
+}
+
+Result<bool> RowMutations::ConditionsHold(const std::vector<Step>& steps) {
+  for (const Step& step : steps) {
+    if (!step.is_condition()) continue;
+    std::optional<std::string_view> value;
+    bool present = false;
+    if (step.on_whole_row()) {
+      ASSIGN_OR_RETURN(present, editor_->HasCells());
+    } else {
+      ASSIGN_OR_RETURN(value, editor_->NewestValue(step.column));
+      present = value.has_value();
+    }
+    const bool holds = step.kind == StepKind::kIfEqual
+                           ? value == step.value
+                           : present == (step.kind == StepKind::kIfPresent);
+    if (!holds) return false;
+  }
+  return true;
+}
+
+Status RowMutations::ApplySteps(const std::vector<Step>& steps) {
+  bytes_.clear();
+  for (const Step& step : steps) {
+    if (step.is_condition()) continue;
+    if (!step.returns_value()) {
+      RETURN_IF_ERROR(editor_->Apply(step));
+      continue;
+    }
+    ASSIGN_OR_RETURN(const std::string value, NewValue(step));
+    PutBytes(bytes_, value);
+    RETURN_IF_ERROR(editor_->Apply({StepKind::kPut, step.column, {}, editor_->Keep(value)}));
+  }
+  return {};
+}
+
+Result<std::string> RowMutations::NewValue(const Step& step) {
+  ASSIGN_OR_RETURN(const std::optional<std::string_view> value, editor_->NewestValue(step.column));
+  if (step.kind == StepKind::kIncrement) return Incremented(value, step);
+  std::string longer = std::string(value.value_or("")).append(step.value);
+  RETURN_IF_ERROR(limits_.CheckCell("", longer).WithContext("after the append"));
+  if (bytes_.size() + longer.size() > limits_.request_size) {
+    return InvalidArgument("the values that the appends make exceed limits.request_size, {} bytes",
+                           limits_.request_size);
+  }
+  return longer;
+}
+
+Status RowMutations::StartOver() {
+  if (!edited_) return {};
+  const size_t start = out_.size();
+  RETURN_IF_ERROR(Finish());
+  editor_.reset();
+  ForEachChange(std::string_view(out_).substr(start), [this](const Change& change) {
+    view_.pending.insert_or_assign(std::string(change.key), change.value);
+  });
+  editor_.emplace(row_, *view_.store, view_.pending, rules_, now_ms_);
+  return {};
+}
+
+Status RowMutations::Finish() {
+  return std::exchange(edited_, false) ? editor_->Finish(NextNonce(), out_) : Status();
+}
+
+}  // namespace regiondb

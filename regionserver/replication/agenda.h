@@ -1,0 +1,75 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "common/ids.h"
+
+namespace regiondb {
+
+enum class Task {
+  // For this server.
+  kSync,     // Look at the replica after the WAL's next sync.
+  kTimer,    // Look at it at the given time.
+  kApply,    // Apply what it has committed.
+  kReport,   // Its report has changed.
+  kNewLane,  // One of the queues below has been used for the first time.
+  // For a peer. Each has its own connection, so that none waits behind another.
+  kEntries,
+  kLeases,
+  kCatchUp,
+  kCopy,
+};
+
+// What replicas have asked to be done for them, and when. They only ever add to it; threads, or a
+// simulation, take from it. A region stands in a queue once, with its earliest time. Thread-safe.
+class Agenda {
+ public:
+  struct Queue {
+    Task task;
+    ServerId peer{};
+
+    auto operator<=>(const Queue&) const = default;
+  };
+
+  // The clock is monotonic, in milliseconds, and counts time spent suspended.
+  explicit Agenda(std::function<int64_t()> clock) : clock_(std::move(clock)) {}
+
+  int64_t now_ms() const { return clock_(); }
+  // A little later, and the same for many callers, so that their work is done together.
+  int64_t soon_ms() const { return (now_ms() / kSoonMs + 2) * kSoonMs; }
+
+  // With no region, it only makes the queue due.
+  void Add(Queue queue, RegionId region, int64_t due_ms = 0);
+  // Removes up to `max` of the regions that are due.
+  std::vector<RegionId> Take(Queue queue, size_t max = SIZE_MAX);
+
+  std::optional<int64_t> NextDue(Queue queue) const;
+  std::vector<Queue> Queues() const;
+
+  // Waits until something is due, but at least until `not_before_ms`. False once it is closed.
+  bool Await(Queue queue, int64_t not_before_ms = 0);
+  void Close();
+
+ private:
+  static constexpr int64_t kSoonMs = 10;
+
+  struct Items {
+    std::map<RegionId, int64_t> due_by_region;
+    std::set<std::pair<int64_t, RegionId>> by_due;
+    std::condition_variable sooner;
+  };
+
+  const std::function<int64_t()> clock_;
+  mutable std::mutex mutex_;
+  std::map<Queue, Items> queues_;
+  bool closed_ = false;
+};
+
+}  // namespace regiondb

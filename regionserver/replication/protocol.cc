@@ -1,0 +1,187 @@
+#include "regionserver/replication/protocol.h"
+
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/units.h"
+
+namespace regiondb {
+namespace {
+
+// A backup whose store has stalled takes no more than this.
+constexpr uint64_t kMaxUnappliedBytes = 32 * kMiB;
+
+}  // namespace
+
+Protocol::Protocol(const ReplicaContext& context, ReplicaName name, const Applied& applied,
+                   bool may_have_granted)
+    : context_(context), name_(name), log_(applied.position), promised_(applied.promised) {
+  if (may_have_granted) granted_.until_ms = context.agenda.now_ms() + kLeaseGrantedMs;
+}
+
+void Protocol::Recover(const WalRecord& record, uint64_t segment) {
+  promised_ = std::max(promised_, record.promised);
+  // Trimming can leave the end of a run of entries that was replaced.
+  if (record.index > log_.last().index.Next()) {
+    if (!gap_at_) gap_at_ = record.index;
+    return;
+  }
+  gap_at_ = {};
+  if (record.index <= log_.committed()) return log_.CutAfter(log_.committed());
+  log_.Put(std::make_shared<LogEntry>(
+      LogEntry{{record.epoch, record.index}, std::string(record.changes), {0, segment}}));
+  log_.Commit(record.committed);
+}
+
+Status Protocol::CheckRecovered() const {
+  if (!gap_at_) return {};
+  return Corruption("its files end at entry {}, and the write-ahead log goes on from entry {}",
+                    log_.last().index, gap_at_);
+}
+
+bool Protocol::IsCalledToLead(const RegionRecord& region) const {
+  return region.primary == context_.self && region.epoch > promised_;
+}
+
+Status Protocol::Lead(const RegionRecord& region, std::string changes) {
+  promised_ = region.epoch;
+  const LogPosition position{region.epoch, log_.last().index.Next()};
+  context_.agenda.Add({Task::kSync}, name_.region);
+  Status logged =
+      Log(std::make_shared<LogEntry>(LogEntry{position, std::move(changes)}), log_.committed());
+  if (!logged.ok()) {
+    StepDown();
+    return logged;
+  }
+  // If it has led all along, no other primary has committed anything: that takes its consent.
+  if (!leadership_) {
+    leadership_.emplace(context_, name_.region, log_);
+    ++reign_;
+  }
+  following_ = false;
+  leadership_->BeginEpoch(region);
+  return {};
+}
+
+void Protocol::Observe(const RegionRecord& region, const Members& members) {
+  if (region.primary != context_.self && region.epoch > promised_) StepDown();
+  if (!leadership_ || region.epoch != leadership_->epoch()) return;
+  leadership_->Refresh(region, members);
+  // A server leaves the record only once it has deleted its replica, and so its leases.
+  if (region.in_sync.size() == 1 && region.joining.empty() && region.leaving.empty()) granted_ = {};
+}
+
+Status Protocol::Log(const std::shared_ptr<LogEntry>& entry, LogIndex committed) {
+  const LogPosition position = entry->position;
+  ASSIGN_OR_RETURN(entry->ticket,
+                   context_.wal.Append({name_.region, name_.incarnation, position.epoch,
+                                        position.index, committed, promised_, entry->changes}));
+  log_.Put(entry);
+  return {};
+}
+
+Status Protocol::Append(std::string changes) {
+  const auto entry = std::make_shared<LogEntry>(
+      LogEntry{{leadership_->epoch(), log_.last().index.Next()}, std::move(changes)});
+  // First, or the sync could come and go in between.
+  context_.agenda.Add({Task::kSync}, name_.region);
+  RETURN_IF_ERROR(Log(entry, log_.committed()));
+  log_.TrackPending(*entry);
+  leadership_->OnAppended();
+  return {};
+}
+
+void Protocol::OnSync() {
+  if (leadership_ && log_.last_ticket() > context_.wal.synced()) {
+    context_.agenda.Add({Task::kSync}, name_.region);
+  }
+}
+
+void Protocol::StepDown() {
+  if (!leadership_) return;
+  last_led_ = leadership_->epoch();
+  for (const ServerId server : leadership_->Lessors()) {
+    context_.agenda.Add({Task::kLeases, server}, name_.region);
+  }
+  leadership_.reset();
+  ++reign_;
+  context_.agenda.Add({Task::kReport}, name_.region);
+}
+
+std::optional<LeaseRequest> Protocol::NextLease(ServerId peer) const {
+  if (!leadership_) return LeaseRequest{name_.region, last_led_, /*release=*/true};
+  if (!leadership_->WantsLease(peer)) return std::nullopt;
+  return LeaseRequest{name_.region, leadership_->epoch()};
+}
+
+void Protocol::OnLeaseAnswer(ServerId peer, Epoch epoch, int64_t asked_ms, Answer::Kind answer) {
+  if (leadership_) leadership_->OnLeaseAnswer(peer, epoch, asked_ms, answer);
+  lease_news_ = true;
+}
+
+bool Protocol::Heed(Epoch epoch) {
+  if (epoch < promised_) return false;
+  if (epoch == promised_) return !leadership_;
+  StepDown();
+  promised_ = epoch;
+  following_ = true;
+  context_.agenda.Add({Task::kReport}, name_.region);
+  return true;
+}
+
+Answer Protocol::Accept(const AppendRequest& request) {
+  if (!Heed(request.epoch)) return {Answer::kDeposed};
+  const auto mismatch = [this] {
+    return Answer{Answer::kMismatch, log_.last(), log_.PositionOf(log_.committed())};
+  };
+  if (!log_.Holds(request.previous)) return mismatch();
+  if (!std::exchange(following_, true)) context_.agenda.Add({Task::kReport}, name_.region);
+  log_.Commit(std::min(request.committed, request.previous.index));
+  if (log_.committed() > log_.applied() && log_.unapplied_bytes() > kMaxUnappliedBytes) {
+    return {Answer::kNotNow};
+  }
+  for (const auto& entry : request.entries) {
+    const LogIndex index = entry->position.index;
+    const LogIndex committed = std::min(request.committed, index);
+    // Only an entry that conflicts makes it drop any of its own.
+    if (!log_.Holds(entry->position)) {
+      if (index <= log_.committed()) return mismatch();
+      if (!Log(entry, std::max(committed, log_.committed())).ok()) return {Answer::kNotNow};
+    }
+    log_.Commit(committed);
+  }
+  return {Answer::kDone};
+}
+
+Answer Protocol::Grant(ServerId from, const LeaseRequest& request) {
+  if (request.release) {
+    if (granted_.holder == from && granted_.epoch <= request.epoch) granted_ = {};
+    return {Answer::kDone};
+  }
+  if (!Heed(request.epoch)) return {Answer::kDeposed};
+  // A primary asks only once it serves, so any lease of an earlier one has run out.
+  granted_ = {from, request.epoch, context_.agenda.now_ms() + kLeaseGrantedMs};
+  return {Answer::kDone};
+}
+
+Status Protocol::Settle() {
+  if (leadership_ && leadership_->has_lost_entries()) {
+    StepDown();
+    return Corruption("it lacks entries that another replica knows to be committed");
+  }
+  if (leadership_ && leadership_->deposed()) StepDown();
+  if (leadership_) {
+    if (granted_.until_ms > 0 && granted_.until_ms <= context_.agenda.now_ms()) granted_ = {};
+    if (granted_.until_ms > 0) context_.agenda.Add({Task::kTimer}, name_.region, granted_.until_ms);
+    leadership_->Advance(/*may_commit=*/granted_.until_ms == 0);
+  }
+  if (log_.committed() > std::max(log_.applied(), apply_asked_)) {
+    apply_asked_ = log_.committed();
+    const bool awaited = log_.last_control() > log_.applied();
+    context_.agenda.Add({Task::kApply}, name_.region, awaited ? 0 : context_.agenda.soon_ms());
+  }
+  log_.Forget(leadership_ ? leadership_->FirstWantedInMemory() : log_.last().index.Next());
+  return {};
+}
+
+}  // namespace regiondb

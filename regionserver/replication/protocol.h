@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "regionserver/replication/leadership.h"
+#include "regionserver/replication/replica_state.h"
+
+namespace regiondb {
+
+// One replica's part in replication, as a backup or as the primary. It reads its clock, appends to
+// the WAL and asks for things on the agenda, and never waits. docs/replication.md has the rules.
+//
+// Call Settle after anything else. Not thread-safe.
+class Protocol {
+ public:
+  // With `may_have_granted`, an earlier process or replica may have granted a lease just now.
+  Protocol(const ReplicaContext& context, ReplicaName name, const Applied& applied,
+           bool may_have_granted);
+  Protocol(const Protocol&) = delete;
+
+  ReplicaLog& log() { return log_; }
+  const ReplicaLog& log() const { return log_; }
+  Epoch promised() const { return promised_; }  // It refuses the primaries of lower epochs.
+  bool following() const { return following_; }
+  Leadership* leadership() { return leadership_ ? &*leadership_ : nullptr; }
+  const Leadership* leadership() const { return leadership_ ? &*leadership_ : nullptr; }
+  uint64_t reign() const { return reign_; }  // Changes when it takes office or steps down.
+
+  // Give it the replica's records in order, applying what is committed after each.
+  void Recover(const WalRecord& record, uint64_t segment);
+  Status CheckRecovered() const;
+
+  // Whether the record gives this server a new epoch to lead.
+  bool IsCalledToLead(const RegionRecord& region) const;
+  // `changes` go in the epoch's first entry.
+  Status Lead(const RegionRecord& region, std::string changes);
+  // Takes up the rest of what the map says.
+  void Observe(const RegionRecord& region, const Members& members);
+
+  // As the primary.
+  Status Append(std::string changes);
+  std::optional<LeaseRequest> NextLease(ServerId peer) const;
+  void OnLeaseAnswer(ServerId peer, Epoch epoch, int64_t asked_ms, Answer::Kind answer);
+  // Whether a reader that waits for leases should look again.
+  bool TakeLeaseNews() { return std::exchange(lease_news_, false); }
+
+  // As a backup. The answer may leave once the WAL has synced the log's last ticket.
+  Answer Accept(const AppendRequest& request);
+  Answer Grant(ServerId from, const LeaseRequest& request);
+
+  void OnSync();
+  // Draws the consequences. An error means that the replica has lost committed entries.
+  Status Settle();
+
+ private:
+  struct Lease {
+    ServerId holder;  // None if it is not known.
+    Epoch epoch;
+    int64_t until_ms = 0;
+  };
+
+  // Whether to heed a primary of this epoch.
+  bool Heed(Epoch epoch);
+  void StepDown();
+  Status Log(const std::shared_ptr<LogEntry>& entry, LogIndex committed);
+
+  const ReplicaContext& context_;
+  const ReplicaName name_;
+  ReplicaLog log_;
+  Epoch promised_;
+  bool following_ = false;
+  Lease granted_;
+  std::optional<Leadership> leadership_;
+  uint64_t reign_ = 0;
+  Epoch last_led_;
+  bool lease_news_ = false;
+  LogIndex apply_asked_;
+  LogIndex gap_at_;  // A recovered record that followed nothing, unless a later one replaced it.
+};
+
+}  // namespace regiondb

@@ -1,0 +1,172 @@
+#include "regionserver/storage/disk_shelf.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "regionserver/storage/leveldb_store.h"
+#include "regionserver/storage/replica_folder.h"
+
+namespace regiondb {
+namespace {
+
+constexpr std::string_view kTombstone = ".deleted";
+constexpr std::string_view kDraft = ".new";
+constexpr std::string_view kIncomplete = "/INCOMPLETE";
+// Each such file is one WAL group. Their names sort in the order of the log.
+constexpr std::string_view kParked = ".parked";
+
+struct Entry {
+  ReplicaName name;
+  std::string extension;
+};
+
+std::optional<Entry> ParseName(const std::string& name) {
+  const size_t dot = std::min(name.find('.'), name.size());
+  const std::vector<std::string> numbers = Split(name.substr(0, dot), '-');
+  const Result<int64_t> region = ParseInteger(numbers.front(), 1);
+  const Result<int64_t> epoch = ParseInteger(numbers.back(), 1);
+  if (numbers.size() != 2 || !region.ok() || !epoch.ok()) return std::nullopt;
+  return Entry{{RegionId(*region), Epoch(*epoch)}, name.substr(dot)};
+}
+
+}  // namespace
+
+std::string DiskShelf::PathOf(ReplicaName name, std::string_view suffix) const {
+  return fmt::format("{}/{}-{}{}", folder_, name.region, name.incarnation, suffix);
+}
+
+Result<Shelf::Contents> DiskShelf::Load() {
+  RETURN_IF_ERROR(CreateFolderDurably(folder_));
+  // A killed process may have renamed something here and not synced it.
+  RETURN_IF_ERROR(SyncFolder(folder_));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder_));
+  Contents contents;
+  std::vector<Entry> entries;
+  for (const std::string& name : names) {
+    std::optional<Entry> entry = ParseName(name);
+    if (!entry) continue;
+    if (entry->extension == kTombstone) {
+      Epoch& epoch = contents.tombstones[entry->name.region];
+      epoch = std::max(epoch, entry->name.incarnation);
+    }
+    entries.push_back(std::move(*entry));
+  }
+  for (const auto& [name, extension] : entries) {
+    const auto tombstone = contents.tombstones.find(name.region);
+    const Epoch deleted_at = tombstone == contents.tombstones.end() ? Epoch() : tombstone->second;
+    if (extension == kDraft || (extension.empty() && name.incarnation <= deleted_at) ||
+        (extension == kTombstone && name.incarnation < deleted_at)) {
+      RETURN_IF_ERROR(RemoveTree(PathOf(name, extension)));
+    } else if (extension.empty()) {
+      contents.replicas.push_back(name);
+    }
+  }
+  return contents;
+}
+
+Result<std::shared_ptr<RegionStore>> DiskShelf::Open(ReplicaName name) {
+  ReplicaFolder folder(PathOf(name));
+  RETURN_IF_ERROR(folder.Load());
+  return LevelDbStore::Open(resources_, folder.store());
+}
+
+Result<std::shared_ptr<RegionStore>> DiskShelf::NewStore(const std::string& folder, uint64_t size) {
+  RETURN_IF_ERROR(RemoveTree(folder));
+  ASSIGN_OR_RETURN(const uint64_t free, FreeSpace(folder_));
+  const uint64_t needed = size + settings_.disk_reserve;
+  if (free < needed) return IoError("it needs {} of free disk", FormatSize(needed));
+  return LevelDbStore::Open(resources_, folder);
+}
+
+Result<std::shared_ptr<RegionStore>> DiskShelf::StartDraft(ReplicaName name, uint64_t size) {
+  return NewStore(ReplicaFolder(PathOf(name, kDraft)).store(), size);
+}
+
+Status DiskShelf::DraftFrom(const RegionStore& source, ReplicaName name) {
+  RETURN_IF_ERROR(DiscardDraft(name));
+  return source.Checkpoint(ReplicaFolder(PathOf(name, kDraft)).store());
+}
+
+Status DiskShelf::Publish(ReplicaName name) {
+  Status renamed = RenameDurably(PathOf(name, kDraft), PathOf(name));
+  // If only the sync failed, the folder would be in the way of the next try.
+  if (!renamed.ok()) RETURN_IF_ERROR(Remove(name));
+  return renamed;
+}
+
+Status DiskShelf::DiscardDraft(ReplicaName name) { return RemoveTree(PathOf(name, kDraft)); }
+
+Status DiskShelf::Bury(const std::map<RegionId, Epoch>& tombstones) {
+  for (const auto& [region, epoch] : tombstones) {
+    RETURN_IF_ERROR(File::Open(PathOf({region, epoch}, kTombstone), O_WRONLY | O_CREAT).status());
+  }
+  return SyncFolder(folder_);
+}
+
+Status DiskShelf::Remove(ReplicaName name) { return RemoveTree(PathOf(name)); }
+
+Status DiskShelf::Park(ReplicaName name, uint64_t segment, std::string_view records) {
+  std::string group(WalGroup::kHeaderSize, '\0');
+  group.append(records);
+  SealWalGroup(group, {}, {}, 0);
+  RETURN_IF_ERROR(CreateFolderDurably(PathOf(name)));
+  return WriteFileDurably(fmt::format("{}/{:012}{}", PathOf(name), segment, kParked), group);
+}
+
+Result<std::vector<std::string>> DiskShelf::ParkedFiles(ReplicaName name) const {
+  if (!PathExists(PathOf(name))) return std::vector<std::string>();
+  ASSIGN_OR_RETURN(std::vector<std::string> paths, ListFolder(PathOf(name)));
+  std::erase_if(paths, [](const std::string& file) { return !file.ends_with(kParked); });
+  for (std::string& path : paths) path.insert(0, PathOf(name, "/"));
+  return paths;
+}
+
+Status DiskShelf::ReadParked(ReplicaName name, const WalRecordVisitor& visit) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, ParkedFiles(name));
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+    bool intact = false;
+    RETURN_IF_ERROR(ForEachWalGroup(bytes, 0, 0, [&](const WalGroup& group, uint64_t offset) {
+      if (offset > 0) return Status();
+      intact = true;
+      return ForEachWalRecord(group, visit);
+    }));
+    if (!intact) return Corruption("{} is damaged", path);
+  }
+  return {};
+}
+
+Status DiskShelf::DropParked(ReplicaName name) {
+  // Oldest first and each durably: a record must not outlast the one that replaced it.
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, ParkedFiles(name));
+  for (const std::string& path : paths) {
+    RETURN_IF_ERROR(RemoveTree(path));
+    RETURN_IF_ERROR(SyncFolder(PathOf(name)));
+  }
+  return {};
+}
+
+Status DiskShelf::SetIncomplete(ReplicaName name, bool incomplete) {
+  RETURN_IF_ERROR(CreateFolderDurably(PathOf(name)));
+  if (incomplete) return WriteFileDurably(PathOf(name, kIncomplete), "");
+  RETURN_IF_ERROR(RemoveTree(PathOf(name, kIncomplete)));
+  return SyncFolder(PathOf(name));
+}
+
+bool DiskShelf::IsIncomplete(ReplicaName name) const {
+  return PathExists(PathOf(name, kIncomplete));
+}
+
+Result<File> DiskShelf::NewScratchFile() {
+  // Named like a draft, which Load clears away if a crash comes before it is unlinked.
+  const std::string path = PathOf({RegionId(1 + RandomId() / 4), Epoch(1)}, kDraft);
+  ASSIGN_OR_RETURN(File file, File::Open(path, O_RDWR | O_CREAT | O_EXCL));
+  RETURN_IF_ERROR(RemoveTree(path));
+  return file;
+}
+
+}  // namespace regiondb

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "regionserver/storage/region_store.h"
+
+namespace leveldb {
+class DB;
+}
+
+namespace regiondb {
+
+class StoreEnv;
+class StoreResources;
+
+class LevelDbStore : public RegionStore {
+ public:
+  // If `folder` holds no store, one is made by the first row or flush, so that creating a table
+  // costs no files.
+  static Result<std::shared_ptr<RegionStore>> Open(StoreResources& resources, std::string folder);
+  ~LevelDbStore() override;
+
+  Result<std::optional<std::string>> Get(std::string_view key) const override;
+  Cursor NewCursor(Caching caching) const override;
+  uint64_t DiskSize(const KeyRange& keys) const override;
+  Result<Written> Apply(std::span<const std::string_view> lists) override;
+  Status Rotate() override;
+  bool AwaitQuiet(Deadline deadline) const override;
+  Status Checkpoint(const std::string& folder) const override;
+
+ private:
+  LevelDbStore(StoreResources& resources, std::string folder);
+
+  Status OpenDatabase(bool create);
+  Status CreateDatabase();
+  Status SyncCreation();
+  Result<Written> Write(std::span<const std::string_view> lists);
+
+  StoreResources& resources_;
+  const std::string folder_;
+  const std::unique_ptr<StoreEnv> env_;
+  std::unique_ptr<leveldb::DB> owned_db_;
+  std::atomic<leveldb::DB*> db_ = nullptr;
+  bool unsynced_ = false;  // It has been created, and not yet flushed.
+  std::string put_off_;    // Changes applied before there was a database.
+};
+
+}  // namespace regiondb

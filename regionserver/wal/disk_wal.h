@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "common/clock.h"
+#include "common/files.h"
+#include "regionserver/wal/wal.h"
+#include "regionserver/wal/wal_segments.h"
+
+namespace regiondb {
+
+// One thread writes and syncs whatever has been appended meanwhile, so one sync serves every
+// waiting write.
+//
+// The first failure is final: after a failed sync, the kernel may have dropped the bytes and would
+// report a second sync as a success.
+class DiskWal : public Wal {
+ public:
+  struct Options {
+    std::string folder;
+    uint64_t segment_size = 0;
+    uint64_t salt = 0;  // Unknown to clients, so that no value they store can pass for a group.
+    std::function<Status(const File&)> sync = &File::SyncData;
+    std::function<void()> on_synced = [] {};  // On the log's thread; also after its failure.
+  };
+
+  explicit DiskWal(Options options);
+  ~DiskWal() override { Close(); }
+
+  Status Open(bool must_exist, const WalVisitor& visit) override;
+  Status SetAside() override { return segments_.SetAside(); }
+  Result<WalTicket> Append(const WalRecord& record) override;
+  uint64_t synced() const override { return synced_; }
+  Status failure() const override;
+  WalExtent extent() const override { return {segments_.oldest(), segments_.newest()}; }
+  Status Read(uint64_t segment, const WalRecordVisitor& visit) const override {
+    return segments_.Read(segment, visit);
+  }
+  Status Trim(uint64_t first_needed) override { return segments_.Trim(first_needed); }
+
+  Status AwaitSynced(uint64_t ticket, Deadline deadline);
+
+  // kBusy while too much is queued for a client's write to be added.
+  Status CheckQueue() const;
+  // How long the write under way has taken so far.
+  Millis stalled_for() const;
+
+  // Syncs what is waiting, and stops the thread.
+  void Close();
+
+ private:
+  void Run();
+  Status WriteGroup(std::string& buffer);
+  Status Roll();
+
+  const Options options_;
+  WalSegments segments_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable appended_changed_;
+  // Groups alternate between the two, so a sync wakes only the writers that it served.
+  std::array<std::condition_variable, 2> synced_changed_;
+  uint64_t groups_taken_ = 0;
+  uint64_t taken_ = 0;  // The last ticket that the thread has taken from `queue_`.
+  std::string queue_;
+  uint64_t appended_ = 0;
+  std::atomic<uint64_t> synced_ = 0;
+  Status failure_;
+  std::atomic<bool> failed_ = false;
+  Clock::time_point taken_at_;
+  bool stopping_ = false;
+
+  // These belong to the thread.
+  File file_;
+  WalOffset next_;
+  WalOffset synced_end_;
+  std::thread thread_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,102 @@
+"""Three hosts on one machine: network namespaces on a bridge, set up as docs/hosts.md says."""
+
+import os
+import pathlib
+import signal
+import subprocess
+import sys
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+ROLES = ("zookeeper", "master", "regionserver")
+NOT_ALLOWED = 77
+INSIDE = "REGIONDB_OWN_NETWORK"
+
+
+def enter_own_network():
+    """Runs this program again in a namespace of its own, which no real network reaches."""
+    if os.environ.get(INSIDE):
+        return
+    unshare = ["unshare", "--net"] + (["--map-root-user"] if os.geteuid() != 0 else [])
+    if subprocess.run([*unshare, "true"]).returncode != 0:
+        print("This user may not make network namespaces.")
+        sys.exit(NOT_ALLOWED)
+    environment = {**os.environ, INSIDE: "1", "PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"}
+    os.execvpe("unshare", [*unshare, sys.executable, "-B", *sys.argv], environment)
+
+
+def run(*command):
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                            env={**os.environ, "REGIONDB_CONF": f"{ROOT}/conf/three-hosts.toml"})
+    assert result.returncode == 0, f"{command}: {result.stdout}{result.stderr}"
+    return result.stdout
+
+
+def make_bridge():
+    """Clients run here, and reach every host whatever is cut between those."""
+    run("ip", "link", "add", "bridge", "type", "bridge")
+    run("ip", "address", "add", "10.0.0.100/24", "dev", "bridge")
+    run("ip", "link", "set", "dev", "bridge", "up")
+
+
+class Host:
+    def __init__(self, number, scratch):
+        self.number = number
+        self.address = f"10.0.0.{number}"
+        self.dir = scratch / f"host-{number}"
+        # The namespace lasts as long as this process, which ends with our end of its pipe.
+        self.holder = subprocess.Popen(["unshare", "--net", "sh", "-c", "echo && cat"],
+                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.holder.stdout.readline()
+        link = f"host{number}"
+        run("ip", "link", "add", link, "type", "veth", "peer", "eth0", "netns", self.holder.pid)
+        run("ip", "link", "set", "dev", link, "master", "bridge", "up")
+        self.run("ip", "address", "add", f"{self.address}/24", "dev", "eth0")
+        for device in ("lo", "eth0"):
+            self.run("ip", "link", "set", "dev", device, "up")
+
+    def run(self, *command):
+        return run("nsenter", "--target", self.holder.pid, "--net", *command)
+
+    def daemon(self, action, role, *options):
+        self.run(ROOT / "bin/regiondb-daemon.sh", action, role, "--dir", self.dir,
+                 "--id", self.number, *options)
+
+    def start_first(self, role):
+        """The last host listens on every address, and so has to say which is its own."""
+        bind = "0.0.0.0" if self.number == 3 else self.address
+        self.daemon("start", role, "--set", f"network.bind={bind}",
+                    "--set", f"network.advertise={self.address}",
+                    "--set", f"network.rack=host-{self.number}",
+                    # So that replicas that are away for a few seconds need a copy.
+                    "--set", "wal.segment_size=64KiB", "--set", "wal.max_size=1MiB")
+
+    def pid(self, role):
+        """None unless it runs. A pid may have passed to another program."""
+        try:
+            pid = int((self.dir / f"run/{role}-{self.number}.pid").read_text())
+            ours = f"{self.dir}/data/".encode() in pathlib.Path(f"/proc/{pid}/cmdline").read_bytes()
+        except (OSError, ValueError):
+            return None
+        return pid if ours else None
+
+    def signal(self, role, number):
+        pid = self.pid(role)
+        assert pid, f"{role} on host {self.number} has died by itself"
+        os.kill(pid, number)
+        while number == signal.SIGKILL and len(list(pathlib.Path(f"/proc/{pid}/task").glob("*"))) > 1:
+            time.sleep(0.01)
+
+    def cut(self, other):
+        """Packets to the other host vanish without a word."""
+        self.run("ip", "neighbour", "replace", other.address, "lladdr", "02:00:00:00:00:ff",
+                 "dev", "eth0", "nud", "permanent")
+
+    def mend(self):
+        self.run("ip", "neighbour", "flush", "dev", "eth0", "nud", "permanent")
+
+    def close(self):
+        for role in ROLES:
+            if self.pid(role):
+                self.signal(role, signal.SIGKILL)
+        self.holder.communicate()

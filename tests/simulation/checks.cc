@@ -1,0 +1,138 @@
+#include "regionserver/storage/keys.h"
+#include "tests/simulation/cluster.h"
+
+namespace regiondb::sim {
+namespace {
+
+template <typename... Args>
+void Require(bool condition, fmt::format_string<Args...> format, Args&&... args) {
+  if (!condition) throw Violation(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// What the replica has applied of its own range, and its retry records.
+std::map<std::string, std::string> ContentsOf(const Replica& replica) {
+  std::map<std::string, std::string> contents;
+  const std::shared_ptr<RegionStore> store = replica.store();
+  Cursor cursor = store->NewCursor(RegionStore::Caching::kCache);
+  const KeyRange rows = keys::OfRows(replica.facts().state->range);
+  for (cursor.Seek(""); cursor.valid(); cursor.Next()) {
+    if (rows.Contains(cursor.key()) || cursor.key().starts_with(keys::kRetryPrefix)) {
+      contents.emplace(cursor.key(), cursor.value());
+    }
+  }
+  return contents;
+}
+
+}  // namespace
+
+Server* Cluster::Find(ServerId id) const {
+  const auto found = std::ranges::find(servers, id, &Server::id);
+  return found == servers.end() ? nullptr : found->get();
+}
+
+void Checks::OnAcknowledged(const RegionRecord& as_known, LogPosition position) {
+  Require(std::ssize(as_known.in_sync) >= as_known.min_in_sync,
+          "region {} acknowledged a write with too few replicas", as_known.id);
+  LogPosition& latest = acknowledged_[as_known.id];
+  Require(position.index != latest.index || position == latest,
+          "promise 2: region {} acknowledged two entries at index {}", as_known.id, position.index);
+  if (position.index > latest.index) latest = position;
+  CheckDurable(as_known.id);
+}
+
+void Checks::CheckDurable(RegionId id) const {
+  const RegionRecord* region = cluster_.master.stored().FindRegion(id);
+  const auto latest = acknowledged_.find(id);
+  if (region == nullptr || region->retired() || latest == acknowledged_.end()) return;
+  for (const ServerId server : region->in_sync) {
+    Require(excused_.contains(server) || cluster_.Find(server)->disk().Holds(id, latest->second),
+            "promise 1: server {} is in sync for region {}, and lacks the acknowledged entry {} of "
+            "epoch {}",
+            server, id, latest->second.index, latest->second.epoch);
+  }
+}
+
+void Checks::OnDiskChanged() {
+  for (const auto& [id, region] : cluster_.master.stored().regions()) CheckDurable(id);
+}
+
+void Checks::OnStored(const MapChange& step) {
+  // In a swap the parent comes last, and its daughters' logs go on from its own.
+  if (step.regions.size() == 3 && acknowledged_.contains(step.regions[2].id)) {
+    for (const size_t i : {0, 1})
+      acknowledged_[step.regions[i].id] = acknowledged_[step.regions[2].id];
+  }
+  for (const RegionRecord& region : step.regions) CheckDurable(region.id);
+
+  const ClusterMap& map = cluster_.master.stored();
+  const TableRecord* table = map.FindLiveTable(kTable);
+  if (table == nullptr) return;
+  std::multimap<std::string, std::string> ranges;
+  for (const auto& [id, region] : map.regions()) {
+    if (region.table == table->id && !region.retired()) {
+      ranges.emplace(region.range.start, region.range.stop);
+    }
+  }
+  std::optional<std::string> covered_to = "";
+  for (const auto& [start, stop] : ranges) {
+    Require(covered_to == start, "promise 3: the regions do not tile the table at '{}'", start);
+    covered_to = stop.empty() ? std::nullopt : std::optional(stop);
+  }
+  Require(!covered_to, "promise 3: the regions do not reach the table's end");
+}
+
+std::string Checks::Unrest(size_t replicas) const {
+  const ClusterMap& map = cluster_.master.stored();
+  if (!cluster_.master.idle()) return "an admin call has not finished";
+  for (const auto& [id, region] : map.regions()) {
+    if (region.split) return fmt::format("region {} is still splitting", id);
+    for (const ServerId server : region.leaving) {
+      const Server* holder = cluster_.Find(server);
+      if (holder == nullptr || !holder->running()) continue;
+      return fmt::format("server {} has not deleted region {}", server, id);
+    }
+    if (region.retired()) continue;
+    const auto serves = [this](ServerId server) {
+      return cluster_.Find(server) != nullptr && cluster_.Find(server)->running();
+    };
+    if (region.in_sync.size() != replicas || !std::ranges::all_of(region.in_sync, serves)) {
+      return fmt::format("region {} has {} in sync", id, NameServers(region.in_sync));
+    }
+    for (const ServerId server : region.in_sync) {
+      const std::shared_ptr<Replica> replica = cluster_.Find(server)->replicas()->Find(id);
+      const ReplicaReport report = replica ? replica->facts().report : ReplicaReport();
+      const ReplicaPhase phase =
+          server == region.primary ? ReplicaPhase::kServing : ReplicaPhase::kFollowing;
+      if (report.phase != phase || report.epoch != region.epoch ||
+          replica->facts().first_segment_unapplied != kNoSegment) {
+        return fmt::format("region {} is not settled on server {}", id, server);
+      }
+    }
+  }
+  return "";
+}
+
+void Checks::CheckReplicasAgree() const {
+  const ClusterMap& map = cluster_.master.stored();
+  for (const auto& server : cluster_.servers) {
+    for (const auto& replica : server->replicas()->All()) {
+      const RegionRecord* region = map.FindRegion(replica->region());
+      Require(region != nullptr && region->Names(server->id()),
+              "promise 3: server {} is left with region {}", server->id(), replica->region());
+      if (region->retired() || !Has(region->in_sync, server->id())) continue;
+      const auto primary = cluster_.Find(region->primary)->replicas()->Find(region->id);
+      Require(ContentsOf(*replica) == ContentsOf(*primary),
+              "promise 1: server {} differs from the primary of region {}", server->id(),
+              region->id);
+    }
+  }
+}
+
+void Checks::CheckHistories() const {
+  for (const auto& [row, history] : histories) {
+    const Status checked = CheckLinearizable(history);
+    Require(checked.ok(), "promise 2: row {}: {}", row, checked.message());
+  }
+}
+
+}  // namespace regiondb::sim

@@ -1,0 +1,209 @@
+// The parts of a simulated cluster. They stand in for threads, sockets and ZooKeeper; all that they
+// decide is decided by the product's own code.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "master/cluster_state.h"
+#include "master/roster.h"
+#include "regionserver/orders.h"
+#include "regionserver/replication/retry_records.h"
+#include "tests/simulation/disk.h"
+#include "tests/support/linearizability.h"
+
+namespace regiondb::sim {
+
+struct Cluster;
+
+inline constexpr const char* kTable = "t";
+inline constexpr const char* kColumn = "f:v";
+
+struct MapSnapshot {
+  std::pair<int64_t, int64_t> version;  // The term, then a count within it.
+  MapChange map;
+};
+
+struct Request {
+  TableId table;
+  RegionId region;
+  std::string row;
+  std::string steps;  // Empty in a get.
+  std::string session;
+  uint64_t call = 0;
+  int64_t first_sent_ms = 0;
+};
+
+// One host's region server, through its crashes and restarts.
+class Server {
+ public:
+  using Reply = std::function<void(const Result<std::string>&)>;
+
+  Server(Cluster& cluster, Host host, ServerId id);
+  ~Server();
+
+  Host host() const { return host_; }
+  ServerId id() const { return id_; }
+  Disk& disk() { return *disk_; }
+  bool running() const { return process_ != nullptr; }
+  const ReplicaSet* replicas() const;
+  std::optional<RegionRecord> Locate(const std::string& row) const;  // In its copy of the map.
+
+  void Start();
+  void Crash(Time restart_after);  // It stays down if that is negative.
+  void Stop(Time restart_after);   // After handing over.
+  void Wipe(ServerId new_id);      // While it is down.
+  void Pause(Time duration);
+  void HangDisk(Time duration);
+  void EndTroubles();
+
+  // These arrive over the network.
+  void TakeMap(const std::shared_ptr<const MapSnapshot>& snapshot);
+  void TakeMessage(ServerId addressee, const std::string& message, const Reply& reply);
+  void TakeRequest(const Request& request, const Reply& reply);
+
+ private:
+  class Process;
+
+  // Runs `work` unless the process has ended by then, and later if it is paused.
+  void Later(Time delay, std::function<void()> work);
+  void Run(const std::function<void()>& work);
+
+  Cluster& cluster_;
+  World& world_;
+  const Host host_;
+  ServerId id_;
+  std::unique_ptr<Disk> disk_ = std::make_unique<Disk>();
+  std::unique_ptr<Process> process_;
+  uint64_t life_ = 0;
+  Time paused_until_ = 0;
+  Time disk_hung_until_ = 0;
+  bool stays_down_ = false;
+};
+
+// The masters and ZooKeeper.
+class Master {
+ public:
+  using Procedure = std::function<Status(const ClusterState&, Plan&)>;
+
+  explicit Master(Cluster& cluster);
+
+  const ClusterMap& stored() const { return stored_.map; }
+  void Register(const ServerRecord& server);
+  void Crash(Time restart_after);
+
+  // Repeats an admin call until it is finished.
+  void Call(Procedure procedure);
+  bool idle() const { return calls_.empty(); }
+
+  void TakeHeartbeat(Host host, ServerId server, std::pair<int64_t, int64_t> known);
+  void TakeReport(const ServerReport& report);
+
+  std::set<Host> refusing_hosts;  // Behind a firewall that turns connections away.
+
+ private:
+  void BeginTerm();
+  void Tick();
+  void Judge();
+  void ThinkSoon();
+  void Think();
+  Status Decide(const Procedure& procedure);
+  void Publish();
+  void SendMap(Host host);
+
+  Cluster& cluster_;
+  World& world_;
+  ClusterState stored_;
+  Members registered_;
+  std::optional<Roster> roster_;  // None while no master is active.
+  ClusterState state_;
+  std::shared_ptr<const MapSnapshot> snapshot_;
+  int64_t term_ = 0;
+  bool thinking_ = false;
+  std::vector<Procedure> calls_;
+};
+
+// Makes one call at a time, with retries, and records it.
+class Client {
+ public:
+  Client(Cluster& cluster, Host host);
+
+  // Then it goes on with random calls.
+  void Begin();
+  void Perform(const std::string& row, HistoryOp op, const std::string& padding = "");
+  bool idle() const { return !op_; }
+  Time last_write_began(const std::string& row) { return last_writes_[row]; }  // That succeeded.
+
+ private:
+  void Attempt();
+  void Finish(std::string_view outcomes);
+  void End();
+
+  Cluster& cluster_;
+  World& world_;
+  const Host host_;
+  std::optional<HistoryOp> op_;
+  Request request_;
+  uint64_t attempts_ = 0;
+  Time deadline_ = 0;
+  std::map<std::string, RegionRecord> routes_;
+  std::map<std::string, int64_t> last_seen_;
+  std::map<std::string, Time> last_writes_;
+};
+
+// The promises. Each check throws a Violation.
+class Checks {
+ public:
+  explicit Checks(Cluster& cluster) : cluster_(cluster) {}
+
+  void OnAcknowledged(const RegionRecord& as_known, LogPosition position);
+  void OnStored(const MapChange& step);
+  void OnDiskChanged();
+  // Its disk has lost data through no fault of the protocol's.
+  void Excuse(ServerId server) { excused_.insert(server); }
+
+  // What keeps the cluster from being at rest with `replicas` in sync everywhere, or "".
+  std::string Unrest(size_t replicas) const;
+  void CheckReplicasAgree() const;
+  void CheckHistories() const;
+
+  std::map<std::string, std::vector<HistoryOp>> histories;
+
+ private:
+  void CheckDurable(RegionId region) const;
+
+  Cluster& cluster_;
+  std::map<RegionId, LogPosition> acknowledged_;  // The latest.
+  std::set<ServerId> excused_;
+};
+
+struct Cluster {
+  Cluster(uint64_t seed, bool tracing) : world(seed, tracing) {}
+
+  Server* Find(ServerId id) const;  // Null if its disk has been wiped.
+  Server& At(Host host) const { return *servers.at(host - 1); }
+
+  World world;
+  std::vector<std::string> rows{"a", "c", "e", "g"};
+  uint64_t segment_size = 0;
+  uint64_t max_segments = 0;
+  Millis grace{0};
+  bool stale_masters = false;  // A restarted server may hear from a deposed master first.
+  Time think_time = 0;
+  // Told of each step that ZooKeeper stores, so that faults can be aimed at changes under way.
+  std::function<void(const MapChange& step)> on_stored = [](const MapChange&) {};
+
+  Checks checks{*this};
+  Master master{*this};
+  std::vector<std::unique_ptr<Server>> servers;
+  std::vector<std::unique_ptr<Client>> clients;
+};
+
+// One seed from start to end. Returns what happened how often, or throws a Violation.
+std::map<std::string, uint64_t> RunScenario(uint64_t seed, bool tracing);
+
+}  // namespace regiondb::sim

@@ -1,0 +1,96 @@
+// A server's disk in memory. What is not synced or flushed lives in the objects that a process
+// makes, and goes with them.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "regionserver/storage/shelf.h"
+#include "regionserver/wal/wal.h"
+#include "tests/simulation/world.h"
+
+namespace regiondb::sim {
+
+// Thrown from the middle of a piece of disk work.
+struct PowerCut {};
+
+using Keys = std::map<std::string, std::shared_ptr<const std::string>, std::less<>>;
+
+struct Disk {
+  struct Folder {
+    std::shared_ptr<const Keys> flushed = std::make_shared<Keys>();
+    std::map<uint64_t, std::string> parked;
+    bool incomplete = false;
+  };
+
+  std::map<ReplicaName, Folder> replicas;
+  std::map<ReplicaName, Folder> drafts;
+  std::map<RegionId, Epoch> tombstones;
+  std::map<uint64_t, std::string> segments;  // Packed records.
+  bool last_segment_damaged = false;
+
+  // Whether a replica recovered from this disk would have the entry.
+  bool Holds(RegionId region, LogPosition position) const;
+  // Takes away every trace of the region.
+  void Lose(RegionId region);
+};
+
+class FakeWal : public Wal {
+ public:
+  FakeWal(Disk& disk, uint64_t segment_size) : disk_(disk), segment_size_(segment_size) {}
+
+  Status Open(bool must_exist, const WalVisitor& visit) override;
+  Status SetAside() override;
+  Result<WalTicket> Append(const WalRecord& record) override;
+  uint64_t synced() const override { return synced_; }
+  Status failure() const override { return {}; }
+  WalExtent extent() const override;
+  Status Read(uint64_t segment, const WalRecordVisitor& visit) const override;
+  Status Trim(uint64_t first_needed) override;
+
+  // What the WAL's thread does, in two steps. The first is false if there is nothing to write.
+  bool BeginSync();
+  void FinishSync();
+  bool syncing() const { return taken_ > synced_; }
+
+ private:
+  Disk& disk_;
+  const uint64_t segment_size_;
+  std::string queue_;
+  std::string group_;
+  uint64_t appended_ = 0;
+  uint64_t taken_ = 0;
+  uint64_t synced_ = 0;
+};
+
+class FakeShelf : public Shelf {
+ public:
+  FakeShelf(Disk& disk, World& world) : disk_(disk), world_(world) {}
+
+  Result<Contents> Load() override;
+  Result<std::shared_ptr<RegionStore>> Open(ReplicaName name) override;
+  Result<std::shared_ptr<RegionStore>> StartDraft(ReplicaName name, uint64_t size) override;
+  Status DraftFrom(const RegionStore& source, ReplicaName name) override;
+  Status Publish(ReplicaName name) override;
+  Status DiscardDraft(ReplicaName name) override;
+  Status Bury(const std::map<RegionId, Epoch>& tombstones) override;
+  Status Remove(ReplicaName name) override;
+  Status Park(ReplicaName name, uint64_t segment, std::string_view records) override;
+  Status ReadParked(ReplicaName name, const WalRecordVisitor& visit) override;
+  Status DropParked(ReplicaName name) override;
+  Status SetIncomplete(ReplicaName name, bool incomplete) override;
+  bool IsIncomplete(ReplicaName name) const override;
+  Result<File> NewScratchFile() override;
+
+ private:
+  void MaybeLosePower(const char* work);
+
+  Disk& disk_;
+  World& world_;
+};
+
+}  // namespace regiondb::sim

@@ -1,0 +1,190 @@
+#include <fmt/ranges.h>
+
+#include <tuple>
+
+#include "common/errors.h"
+#include "master/procedures/procedures.h"
+#include "tests/simulation/cluster.h"
+
+namespace regiondb::sim {
+namespace {
+
+constexpr Time kTickInterval = 100 * kMs;
+
+std::vector<uint64_t> Numbers(const std::vector<ServerId>& servers) {
+  std::vector<uint64_t> numbers(servers.size());
+  std::ranges::transform(servers, numbers.begin(), &ServerId::value);
+  return numbers;
+}
+
+void Note(World& world, const ClusterMap& before, const MapChange& step) {
+  for (const RegionRecord& region : step.regions) {
+    world.Trace("region {} {} epoch {}: primary {}, in sync {} (min {}), joining {}, leaving {}{}",
+                region.id, region.range.ToString(), region.epoch, region.primary,
+                Numbers(region.in_sync), region.min_in_sync, Numbers(region.joining),
+                Numbers(region.leaving), region.split ? ", splitting" : "");
+    const RegionRecord* old = before.FindRegion(region.id);
+    if (old == nullptr) continue;
+    if (region.retired()) {
+      if (old->split) ++world.counts["splits"];
+    } else if (old->primary != region.primary) {
+      ++world.counts[old->split ? "failovers during a split" : "failovers"];
+    } else if (old->in_sync.size() != region.in_sync.size()) {
+      ++world.counts[old->in_sync.size() < region.in_sync.size() ? "backups added"
+                                                                 : "backups dropped"];
+    }
+  }
+}
+
+}  // namespace
+
+Master::Master(Cluster& cluster) : cluster_(cluster), world_(cluster.world) {
+  world_.After(0, [this] {
+    BeginTerm();
+    Tick();
+  });
+}
+
+void Master::Register(const ServerRecord& server) {
+  if (registered_.FindServer(server.id) == nullptr) registered_.servers.push_back(server);
+  std::ranges::sort(registered_.servers, {}, &ServerRecord::id);
+  if (roster_) roster_->SetRegistered(registered_);
+}
+
+void Master::BeginTerm() {
+  world_.Trace("term {} begins", term_ + 1);
+  ++term_;
+  state_ = stored_;
+  roster_.emplace(registered_, cluster_.grace, world_.now() / kMs);
+  Judge();
+  Publish();
+}
+
+void Master::Crash(Time restart_after) {
+  if (!roster_) return;
+  world_.Trace("the master is gone");
+  roster_.reset();
+  world_.After(restart_after, [this] { BeginTerm(); });
+}
+
+void Master::Tick() {
+  world_.After(kTickInterval, [this] { Tick(); });
+  if (!roster_) return;
+  std::set<ServerId> refusing;
+  for (const ServerRecord& record : registered_.servers) {
+    const Server& server = cluster_.At(std::stoi(record.address));
+    const bool closed = !server.running() || server.id() != record.id;
+    if (refusing_hosts.contains(server.host()) ||
+        (closed && !world_.IsCut(server.host(), kMasterHost))) {
+      refusing.insert(record.id);
+    }
+  }
+  roster_->SetRefusing(std::move(refusing));
+  Judge();
+}
+
+void Master::Judge() {
+  Roster::Verdict verdict = roster_->Judge(world_.now() / kMs, state_);
+  if (verdict.health_changed) ThinkSoon();
+  if (verdict.members == state_.map.members()) return;
+  for (const ServerRecord& server : verdict.members.servers) {
+    world_.Trace("master: server {} is {} {}", server.id, server.live ? "live" : "down",
+                 server.trouble);
+  }
+  state_.map.Apply({.members = std::move(verdict.members)});
+  Publish();
+}
+
+void Master::TakeHeartbeat(Host host, ServerId server, std::pair<int64_t, int64_t> known) {
+  if (!roster_) return;
+  roster_->Heard(server, world_.now() / kMs);
+  if (known != snapshot_->version) SendMap(host);
+}
+
+void Master::TakeReport(const ServerReport& report) {
+  if (!roster_) return;
+  const bool first = !state_.reports.contains(report.server);
+  const Reports before = state_.reports[report.server];
+  roster_->TakeReport(report, state_).OrDie();
+  if (!first && before == state_.reports[report.server]) return;
+  ThinkSoon();
+  for (const ReplicaReport& replica : report.replicas) {
+    if (!world_.tracing() ||
+        (before.contains(replica.region) && before.at(replica.region) == replica))
+      continue;
+    world_.Trace("  server {} on region {}: epoch {}, phase {}, caught up {}, too stale {} {}",
+                 report.server, replica.region, replica.epoch, static_cast<int>(replica.phase),
+                 Numbers(replica.caught_up), Numbers(replica.too_stale), replica.failure);
+  }
+}
+
+void Master::Call(Procedure procedure) {
+  calls_.push_back(std::move(procedure));
+  ThinkSoon();
+}
+
+void Master::ThinkSoon() {
+  if (std::exchange(thinking_, true)) return;
+  world_.After(world_.Lag(4 * kMs), [this] {
+    thinking_ = false;
+    Think();
+  });
+}
+
+void Master::Think() {
+  if (!roster_) return;
+  Judge();
+  for (const auto upkeep : kUpkeep) {
+    std::ignore = Decide([&](const ClusterState& state, Plan& plan) {
+      upkeep(state, plan);
+      return Status();
+    });
+  }
+  if (calls_.empty()) return;
+  const StatusCode code = Decide(calls_.front()).code();
+  if (code == StatusCode::kBusy || code == StatusCode::kOutcomeUnknown) return;
+  calls_.erase(calls_.begin());
+  ThinkSoon();
+}
+
+Status Master::Decide(const Procedure& procedure) {
+  if (!roster_) return Busy("no master is active");
+  Plan plan(state_);
+  Status status = procedure(state_, plan);
+  if (plan.steps.empty()) return status;
+
+  // When a write's outcome is unknown, any number of its steps may be stored, and the term ends.
+  const bool unknown = world_.fault_odds > 0 && world_.OneIn(25);
+  if (unknown) plan.steps.resize(world_.Between(0, std::ssize(plan.steps)));
+  if (!plan.steps.empty()) stored_.ids = state_.ids = plan.ids;
+  for (const MapChange& step : plan.steps) {
+    Note(world_, stored_.map, step);
+    stored_.map.Apply(step);
+    state_.map.Apply(step);
+    cluster_.checks.OnStored(step);
+    cluster_.on_stored(step);
+  }
+  if (unknown) {
+    ++world_.counts["unknown ZooKeeper outcomes"];
+    Crash(world_.Between(0, 500 * kMs));
+  } else {
+    Publish();
+  }
+  return Busy("it goes on");
+}
+
+void Master::Publish() {
+  const int64_t number = snapshot_ ? snapshot_->version.second + 1 : 1;
+  snapshot_ = std::make_shared<MapSnapshot>(MapSnapshot{{term_, number}, state_.map.Snapshot()});
+  for (const auto& server : cluster_.servers) SendMap(server->host());
+  ThinkSoon();
+}
+
+void Master::SendMap(Host host) {
+  Server& server = cluster_.At(host);
+  world_.Send(kMasterHost, host, [this, &server, snapshot = snapshot_] {
+    if (cluster_.stale_masters || snapshot == snapshot_) server.TakeMap(snapshot);
+  });
+}
+
+}  // namespace regiondb::sim

@@ -1,0 +1,175 @@
+"""Shows that the simulation can fail: breaks each rule of replication in turn, and runs it.
+
+Usage: python3 tests/simulation/mutants.py [--seeds N] [NAME...]
+
+It needs the build that bin/test.sh makes, and changes no file of the project: each mutant is one
+source file, edited in a scratch folder and linked in front of the real one.
+"""
+
+import argparse
+import concurrent.futures
+import json
+import os
+import pathlib
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("REGIONDB_BUILD_DIR", ROOT / "build"))
+
+LEADERSHIP = "regionserver/replication/leadership.cc"
+PROTOCOL = "regionserver/replication/protocol.cc"
+REPLICA = "regionserver/replica.cc"
+REQUESTS = "regionserver/replica_requests.cc"
+FAIL_OVER = "master/procedures/fail_over.cc"
+UPKEEP = "master/procedures/replica_upkeep.cc"
+CALLS = "regionserver/query/region_calls.cc"
+
+# The name starts with the rule's number in docs/replication.md. Then: the file, its text, and what
+# takes the place of that.
+MUTANTS = {
+    "1-commit-without-backups": (
+        LEADERSHIP, "everywhere = std::min(everywhere, member.synced);", ";"),
+    "1-commit-before-own-sync": (
+        LEADERSHIP, "log_.SyncedThrough(context_.wal.synced())", "log_.last().index"),
+    "1-backup-answers-before-sync": (
+        REPLICA, "ticket = std::max(ticket, protocol_->log().last_ticket());", ""),
+    "1-no-minimum": (LEADERSHIP, "if (in_sync >= min_in_sync_)", "if (true)"),
+    "1-backup-applies-uncommitted": (PROTOCOL, "log_.Commit(committed);", "log_.Commit(index);"),
+    "1-retry-answered-before-commit": (
+        REQUESTS, "Receipt{protocol.log().last().index, reign_}",
+        "Receipt{outcomes.packed().empty() ? protocol.log().applied()"
+        " : protocol.log().last().index, reign_}"),
+    "2-drop-before-confirmed": (
+        LEADERSHIP, "member.answers = false;",
+        "if (member.standing == Standing::kInSync) member.standing = Standing::kJoining;"),
+    "2-ask-without-requiring": (
+        LEADERSHIP, "if (member.required()) everywhere",
+        "if (member.standing == Standing::kInSync) everywhere"),
+    "2-ask-before-caught-up": (
+        LEADERSHIP, "member.standing == Standing::kRequired && log_.committed() >= opening_.index"
+        " && member.synced >= log_.committed()",
+        "member.standing <= Standing::kRequired && member.answers"),
+    "2-forget-an-unanswered-request": (
+        LEADERSHIP, "member.answers = false;",
+        "if (member.standing == Standing::kAskedFor) member.standing = Standing::kJoining;"),
+    "2-request-of-an-old-epoch": (
+        FAIL_OVER, "state_.CurrentReport(region_, region_.primary)", "ReportOf(region_.primary)"),
+    "2-change-keeps-the-epoch": (
+        FAIL_OVER, "next_.epoch = region_.epoch.Next();",
+        "if (asked || next_.in_sync == region_.in_sync || next_.primary != region_.primary)"
+        " next_.epoch = region_.epoch.Next();"),
+    "3-promote-a-stale-replica": (
+        FAIL_OVER, "const bool asked = AddCaughtUp();",
+        "const bool asked = AddCaughtUp(); if (!IsSound(region_.primary) && !next_.joining.empty())"
+        " { next_.in_sync.push_back(next_.joining.back()); next_.joining.pop_back(); }"),
+    "3-send-before-epoch-is-synced": (
+        LEADERSHIP, "if (!opening_synced_ && everywhere >= opening_.index)",
+        "if (!opening_synced_)"),
+    "3-accept-old-epochs": (
+        PROTOCOL, "if (epoch < promised_) return false;",
+        "if (epoch < promised_) return !leadership_;"),
+    "3-cut-back-to-commit-point": (
+        PROTOCOL, "promised_ = epoch;", "promised_ = epoch; log_.CutAfter(log_.committed());"),
+    "3-logs-not-compared": (
+        PROTOCOL, "if (!log_.Holds(entry->position)) {", "if (index > log_.last().index) {"),
+    "3-serve-before-first-entry": (
+        REPLICA, "if (opened_reign_ != protocol_->reign() ||", "if (state_ == nullptr ||"),
+    "3-restart-reuses-epoch": (
+        PROTOCOL, "region.primary == context_.self && region.epoch > promised_",
+        "region.primary == context_.self &&"
+        " (region.epoch > promised_ || (region.epoch == promised_ && !leadership_))"),
+    "3-old-order-deletes": (
+        "regionserver/replica_set.cc", "return order.second <= DeletedAt(order.first) ||",
+        "if (replica && order.second >= replica->name().incarnation.Previous()) {"
+        " replica->CloseFor(Epoch(UINT32_MAX));"
+        " const_cast<Epoch&>(order.second) = std::max(order.second, replica->name().incarnation);"
+        " return false; } return order.second <= DeletedAt(order.first) ||"),
+    "4-no-lease": (LEADERSHIP, "if (members_.empty()) return true;", "return true;"),
+    "4-lease-from-one-member": (
+        LEADERSHIP, "all = all && now_ms < member.lease_until_ms;",
+        "all = now_ms < member.lease_until_ms;"),
+    "4-lease-counted-from-reply": (
+        LEADERSHIP, "asked_ms + kLeaseHeldMs", "context_.agenda.now_ms() + kLeaseHeldMs"),
+    "4-new-primary-does-not-wait": (PROTOCOL, "granted_.until_ms == 0", "true"),
+    "4-restart-forgets-leases": (PROTOCOL, "if (may_have_granted)", "if (false)"),
+    "5-never-suspect": (FAIL_OVER, "Has(state_.HealthOf(server).suspects, other)", "false"),
+    "5-shrink-rather-than-replace": (
+        FAIL_OVER, "std::min<size_t>(2, next_.in_sync.size())", "1"),
+    "6-catch-up-from-replaced-entries": (LEADERSHIP, "&& log_.Holds(entry->position)", ""),
+    "6-never-copy-afresh": (UPKEEP, "Has(primary.too_stale, server)", "false"),
+    "6-never-replace-a-dead-server": (
+        UPKEEP, "(state.HealthOf(server).gone ? barred : expected)", "expected"),
+    "6-lost-replica-starts-empty": (
+        "regionserver/orders.cc", "return table.state == TableState::kBuilding ||",
+        "return true ||"),
+    "retries-not-looked-up": (CALLS, "done != draft.done.end()", "false"),
+    "retries-forget-failed-conditions": (
+        CALLS, "draft.fresh.Add(", "if (outcome.kind == OutcomeKind::kDone) draft.fresh.Add("),
+    "retries-lost-in-failover": (REPLICA, "ASSIGN_OR_RETURN(retries_, std::move(retries));", ""),
+    "split-swap-before-backups-are-ready": (
+        "master/procedures/split_region.cc", "if (report != nullptr && report->split_ready)",
+        "if (server != parent.primary || (report != nullptr && report->split_ready))"),
+    "split-serves-while-sealed": (
+        REQUESTS, "if (!closed_ && Serves()) {",
+        "if (!closed_ && (Serves() || Phase() == ReplicaPhase::kSealed)) {"),
+}
+
+
+def mutate(name):
+    """The edited source. Line breaks in the original do not matter."""
+    path, old, new = MUTANTS[name]
+    pattern = r"\s*".join(map(re.escape, old.split()))
+    text, count = re.subn(pattern, lambda match: new, (ROOT / path).read_text())
+    assert count == 1, f"{name}: {path} has {count} places that read: {old}"
+    return text
+
+
+def build(name, folder):
+    path = str(ROOT / MUTANTS[name][0])
+    source, obj, program = (f"{folder}/{file}" for file in ("mutant.cc", "mutant.o", "simulation"))
+    pathlib.Path(source).write_text(mutate(name))
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    words = shlex.split(next(entry["command"] for entry in commands if entry["file"] == path))
+    subprocess.run([*words[:words.index("-o")], "-w", "-g0", "-o", obj, "-c", source],
+                   cwd=BUILD, check=True)
+    steps = subprocess.check_output(["ninja", "-t", "commands", "regiondb-simulation"], cwd=BUILD)
+    words = shlex.split(steps.decode().splitlines()[-1].split("&&")[1])
+    at = words.index("-o")
+    subprocess.run([*words[:at], obj, "-o", program, *words[at + 2:]], cwd=BUILD, check=True)
+    return program
+
+
+def is_caught(name, seeds):
+    with tempfile.TemporaryDirectory() as folder:
+        result = subprocess.run([build(name, folder), "--seeds", str(seeds)],
+                                capture_output=True, text=True)
+    verdict = re.search(r"(seed \d+) failed \(.*?\)(.*)", result.stderr)
+    print(f"{name:38}", "".join(verdict.groups())[:110] if verdict else "SURVIVED", flush=True)
+    return verdict is not None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20000, help="the most to try on each")
+    parser.add_argument("--check", action="store_true", help="only see that each edit still fits")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    arguments = parser.parse_args()
+    names = arguments.names or list(MUTANTS)
+    if unknown := set(names) - set(MUTANTS):
+        parser.error(f"no mutant {unknown.pop()}; there are: {', '.join(MUTANTS)}")
+    for name in names:
+        mutate(name)
+    if arguments.check:
+        return 0
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        caught = sum(pool.map(lambda name: is_caught(name, arguments.seeds), names))
+    print(f"{caught} of {len(names)} caught")
+    return 0 if caught == len(names) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,256 @@
+// One run: a while of random faults, then perhaps one that lasts, then none.
+#include "common/process/settings.h"
+#include "common/schema_rules.h"
+#include "master/procedures/procedures.h"
+#include "tests/simulation/cluster.h"
+
+namespace regiondb::sim {
+namespace {
+
+constexpr Time kTimeToHeal = 60 * kSecond;
+
+class Scenario {
+ public:
+  Scenario(uint64_t seed, bool tracing) : cluster_(seed, tracing), world_(cluster_.world) {}
+
+  std::map<std::string, uint64_t> Run() && {
+    SetUp();
+    world_.fault_odds = world_.OneOf<int64_t>({15, 50, 300});
+    ends_at_ = world_.now() + world_.Between(6, 14) * kSecond;
+    cluster_.on_stored = [this](const MapChange& step) { AimAt(step); };
+    StrikeNowAndThen();
+    world_.RunUntil(ends_at_);
+    EndFaults();
+    if (world_.OneIn(4)) OutlastOneFault();
+    AwaitService();
+    rows_ = std::exchange(cluster_.rows, {});
+    Await("the clients do not finish",
+          [this] { return std::ranges::all_of(cluster_.clients, &Client::idle); });
+    for (const std::string& row : rows_) Perform(row, {HistoryOp::kRead});
+    AwaitRest();
+    cluster_.checks.CheckReplicasAgree();
+    cluster_.checks.CheckHistories();
+    return std::move(world_.counts);
+  }
+
+ private:
+  void SetUp() {
+    cluster_.segment_size = world_.OneOf<uint64_t>({300, 1000, 5000});
+    cluster_.max_segments = world_.OneOf<uint64_t>({2, 6, 50});
+    cluster_.grace = Millis(world_.OneOf<int64_t>({500, 4000, 20'000}));
+    cluster_.think_time = world_.OneOf<Time>({120 * kMs, 400 * kMs});
+    may_destroy_ = world_.OneIn(4);
+    destructive_ = may_destroy_;
+    cluster_.stale_masters = !destructive_;
+    const auto hosts = static_cast<Host>(world_.OneOf<int64_t>({3, 3, 4, 5}));
+    for (Host host = 1; host <= hosts; ++host) {
+      cluster_.servers.push_back(std::make_unique<Server>(cluster_, host, ServerId(host)));
+    }
+    for (const auto& server : cluster_.servers) server->Start();
+    world_.RunUntil(600 * kMs);
+
+    const Schema schema = *ApplyChange({.name = kTable, .split = Settings().table}, AsChange({}));
+    const std::vector<std::string> keys(world_.Between(0, 1), "d");
+    cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
+      return CreateTable(state, {1, kTable}, schema, keys, plan);
+    });
+    // Mostly the faults wait until the table is there.
+    const bool waits = destructive_ || !world_.OneIn(8);
+    if (waits) Await("the table is not created", [this] { return cluster_.master.idle(); });
+    for (Host host = kFirstClientHost; host < kFirstClientHost + 4; ++host) {
+      cluster_.clients.push_back(std::make_unique<Client>(cluster_, host));
+    }
+    if (waits && world_.OneIn(25)) {
+      // So that a copy takes several messages, with writes in between.
+      for (const char* row : {"0", "1", "2"}) {
+        Perform(row, {.kind = HistoryOp::kWrite, .value = 1}, std::string(150'000, 'p'));
+      }
+    }
+    for (const auto& client : cluster_.clients) client->Begin();
+  }
+
+  void Await(const std::string& failure, const std::function<bool()>& done) {
+    if (!world_.RunUntil(world_.now() + kTimeToHeal, done))
+      throw Violation("promise 3: " + failure);
+  }
+
+  void Perform(const std::string& row, const HistoryOp& op, const std::string& padding = "") {
+    Client& client = *cluster_.clients.back();
+    client.Perform(row, op, padding);
+    Await("a call does not end", [&] { return client.idle(); });
+  }
+
+  Time Duration() {
+    return world_.Between(0, world_.OneOf<Time>({50 * kMs, kSecond, 5 * kSecond, 8 * kSecond}));
+  }
+
+  void CutFor(Time duration, Host from, Host to) {
+    world_.Trace("cut from host {} to host {}, for {} ms", from, to, duration / kMs);
+    world_.Cut(from, to);
+    world_.After(duration, [=, this] {
+      if (world_.now() < ends_at_) world_.Mend(from, to);
+    });
+  }
+
+  // Clients still reach it.
+  void Isolate(Host host, Time duration, bool from_master) {
+    const int64_t way = world_.Between(0, 3);
+    for (Host other = from_master ? 0 : 1; other <= std::ssize(cluster_.servers); ++other) {
+      if (other != host && way != 0) CutFor(duration, host, other);
+      if (other != host && way != 1) CutFor(duration, other, host);
+    }
+  }
+
+  void Strike(Server& server) {
+    const Host host = server.host();
+    const Time duration = Duration();
+    const int64_t kind = world_.Between(0, 11);
+    world_.Trace("fault {} at server {}, for {} ms", kind, server.id(), duration / kMs);
+    switch (kind) {
+      case 0:
+        return server.Crash(duration);
+      case 1:  // With writes that never reached the disk, and back before anybody notices.
+        server.HangDisk(kSecond);
+        return world_.After(world_.Between(0, 400 * kMs), [this, &server] {
+          if (world_.now() < ends_at_) server.Crash(world_.Between(0, 20 * kMs));
+        });
+      case 2:
+        return server.Pause(duration);
+      case 3:
+        return server.HangDisk(duration);
+      case 4:
+        return server.Stop(duration);
+      case 5:
+        return CutFor(duration, host,
+                      static_cast<Host>(world_.Between(0, std::ssize(cluster_.servers))));
+      case 6:
+        return CutFor(duration, static_cast<Host>(world_.Between(0, std::ssize(cluster_.servers))),
+                      host);
+      case 7:
+        return Isolate(host, duration, world_.OneIn(2));
+      case 8:
+      case 9:  // The master takes it for dead at once, while its leases still run.
+        if (world_.OneIn(2)) Isolate(host, duration, true);
+        cluster_.master.refusing_hosts.insert(host);
+        return world_.After(duration, [this, host] { cluster_.master.refusing_hosts.erase(host); });
+      case 10:
+        return cluster_.master.Crash(duration / 2);
+      default:
+        if (!world_.OneIn(3)) return Destroy(server);
+        for (const auto& each : cluster_.servers) each->Crash(world_.Between(0, duration));
+    }
+  }
+
+  // One disk in a run, and only while all its regions have three replicas.
+  void Destroy(Server& server) {
+    if (!may_destroy_ || !cluster_.checks.Unrest(3).empty()) return;
+    may_destroy_ = false;
+    cluster_.checks.Excuse(server.id());
+    server.Crash(Duration());
+    ++world_.counts["disks wiped or damaged"];
+    world_.Trace("the disk of server {} loses data", server.id());
+    if (world_.OneIn(3)) return server.Wipe(ServerId(cluster_.servers.size() + 1));
+    server.disk().last_segment_damaged = world_.OneIn(2);
+    if (server.disk().last_segment_damaged) return;
+    for (const auto& [id, region] : cluster_.master.stored().regions()) server.disk().Lose(id);
+  }
+
+  void Administer() {
+    const AdminRequest request{++requests_, kTable};
+    if (!destructive_ && world_.OneIn(2))
+      return SetReplicas(static_cast<int32_t>(world_.Between(1, 3)));
+    const std::vector rows{std::string(1, static_cast<char>(world_.Between('b', 'g')))};
+    cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
+      return SplitTable(state, request, rows, plan);
+    });
+  }
+
+  void SetReplicas(int32_t replicas) {
+    cluster_.master.Call([=, id = ++requests_](const ClusterState& state, Plan& plan) {
+      return AlterTable(state, {id, kTable}, {.replicas = replicas}, plan);
+    });
+  }
+
+  void StrikeNowAndThen() {
+    world_.After(world_.Between(0, 2 * kSecond), [this] {
+      if (world_.now() >= ends_at_) return;
+      world_.OneIn(4) ? Administer() : Strike(*world_.OneOf(cluster_.servers));
+      if (world_.OneIn(10)) Destroy(*world_.OneOf(cluster_.servers));
+      StrikeNowAndThen();
+    });
+  }
+
+  // Most mistakes show only if a second fault comes while the first is being dealt with.
+  void AimAt(const MapChange& step) {
+    if (step.regions.empty() || !world_.OneIn(step.regions[0].split ? 3 : 8)) return;
+    const RegionRecord& region = step.regions[0];
+    if (region.in_sync.empty()) return;
+    const ServerId victim = world_.OneIn(2) ? region.primary : world_.OneOf(region.in_sync);
+    world_.After(world_.Between(0, world_.OneOf<Time>({2 * kMs, 10 * kMs, 60 * kMs})),
+                 [this, victim] {
+                   Server* server = cluster_.Find(victim);
+                   if (server != nullptr && world_.now() < ends_at_) Strike(*server);
+                 });
+  }
+
+  void EndFaults() {
+    world_.Trace("the faults end");
+    world_.fault_odds = 0;
+    world_.MendAll();
+    cluster_.master.refusing_hosts.clear();
+    cluster_.think_time = kSecond;
+    for (const auto& server : cluster_.servers) server->EndTroubles();
+    SetReplicas(3);
+  }
+
+  // With three replicas, one server that is dead, frozen or cut off must not stop anything.
+  void OutlastOneFault() {
+    world_.RunUntil(world_.now() + World::kLatest);  // A late report could make a second fault.
+    AwaitRest();
+    Server& server = *world_.OneOf(cluster_.servers);
+    const int64_t kind = world_.Between(0, 2);
+    world_.Trace("lasting fault {} at server {}", kind, server.id());
+    if (kind == 0) server.Crash(-1);
+    if (kind == 1) server.HangDisk(10 * kTimeToHeal);
+    for (const auto& other : cluster_.servers) {
+      if (kind == 2) world_.Cut(server.host(), other->host());
+    }
+    AwaitService();
+    if (kind == 0 && cluster_.servers.size() > 3) AwaitRest();
+    EndFaults();
+  }
+
+  void AwaitService() {
+    const Time since = world_.now();
+    const auto written = [&](const std::string& row) {
+      return std::ranges::any_of(cluster_.clients, [&](const auto& client) {
+        return client->last_write_began(row) > since;
+      });
+    };
+    cluster_.think_time = 300 * kMs;
+    Await("some row takes no writes", [&] { return std::ranges::all_of(cluster_.rows, written); });
+  }
+
+  void AwaitRest() {
+    const auto at_rest = [this] { return cluster_.checks.Unrest(3).empty(); };
+    if (!world_.RunUntil(world_.now() + kTimeToHeal, at_rest)) {
+      throw Violation("promise 3: " + cluster_.checks.Unrest(3));
+    }
+  }
+
+  Cluster cluster_;
+  World& world_;
+  Time ends_at_ = 0;
+  bool destructive_ = false;
+  bool may_destroy_ = false;
+  uint64_t requests_ = 1;
+  std::vector<std::string> rows_;
+};
+
+}  // namespace
+
+std::map<std::string, uint64_t> RunScenario(uint64_t seed, bool tracing) {
+  return Scenario(seed, tracing).Run();
+}
+
+}  // namespace regiondb::sim

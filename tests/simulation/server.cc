@@ -1,0 +1,386 @@
+#include <list>
+#include <tuple>
+
+#include "common/errors.h"
+#include "regionserver/peers/inbox.h"
+#include "regionserver/peers/lane.h"
+#include "regionserver/query/region_calls.h"
+#include "regionserver/split/split_steps.h"
+#include "regionserver/wal_keeper.h"
+#include "tests/simulation/cluster.h"
+
+namespace regiondb::sim {
+namespace {
+
+constexpr Time kTickInterval = 450 * kMs;
+constexpr Time kPeerTimeout = 3 * kSecond;
+constexpr Time kRequestWait = 500 * kMs;
+constexpr Deadline kNoWait = Deadline::min();
+
+}  // namespace
+
+// What region_server.cc wires together, with an event in the place of each thread's next step.
+class Server::Process {
+ public:
+  explicit Process(Server& server)
+      : server_(server),
+        cluster_(server.cluster_),
+        world_(server.world_),
+        per_mille_(world_.Between(955, 1045)),
+        boot_ms_(world_.Between(1, 1'000'000)),
+        wal_(server.disk(), cluster_.segment_size),
+        shelf_(server.disk(), world_),
+        agenda_([this] { return boot_ms_ + world_.now() * per_mille_ / (1000 * kMs); }),
+        context_{server.id(), wal_, shelf_, agenda_, [this] { return 1 + world_.now() / kMs; }},
+        replicas_(context_),
+        inbox_(replicas_, map_),
+        splits_(replicas_, [](std::string_view) {}) {}
+
+  const ReplicaSet& replicas() const { return replicas_; }
+  const MapCopy& map() const { return map_; }
+  FakeWal& wal() { return wal_; }
+  bool stopping() const { return stopping_; }
+
+  void Start() {
+    if (const Status status = replicas_.Recover(); !status.ok()) throw Violation(status.message());
+    Tick();
+  }
+
+  void BeginStop(Time restart_after) {
+    if (world_.fault_odds == 0) return;
+    stopping_ = true;
+    Soon(reporting_, kMs, [this] { Report(); });
+    AwaitHandOver(world_.now() + 5 * kSecond, restart_after);
+  }
+
+  void TakeMap(const MapSnapshot& snapshot) {
+    if (snapshot.version <= map_version_) return;
+    map_version_ = snapshot.version;
+    map_.Apply({snapshot.map}, /*from_empty=*/true);
+    orders_ = map_.Read([this](const ClusterMap& map) { return Orders::For(context_.self, map); });
+    Follow();
+  }
+
+  void TakeMessage(const std::string& message, const Reply& reply) {
+    Result<Inbox::Reply> answer = inbox_.Receive(message);
+    if (!answer.ok()) throw Violation(answer.status().message());
+    unsynced_replies_.emplace_back(std::move(*answer), reply);
+  }
+
+  void TakeRequest(const Request& request, const Reply& reply) {
+    requests_.push_back({request, reply, world_.now() + kRequestWait});
+  }
+
+  // Starts whatever the last event has made possible.
+  void Pump() {
+    requests_.remove_if([this](Waiting& waiting) { return Serve(waiting); });
+    unsynced_replies_.remove_if([this](const auto& waiting) {
+      if (waiting.first.ticket > wal_.synced()) return false;
+      waiting.second(waiting.first.answers);
+      return true;
+    });
+    if (wal_.BeginSync()) {
+      sync_began_ = world_.now();
+      server_.Later(world_.Lag(2 * kMs), [this] { FinishSync(); });
+    }
+    for (const Agenda::Queue queue : agenda_.Queues()) Schedule(queue);
+  }
+
+ private:
+  struct Waiting {
+    Request request;
+    Reply reply;
+    Time deadline = 0;
+    std::shared_ptr<Replica> logged_in{};
+    Replica::Receipt receipt{};
+    LogPosition position{};
+    std::string outcomes{};
+  };
+  struct Driver {
+    std::unique_ptr<Lane> lane;
+    uint64_t under_way = 0;  // The number of the message that it waits for.
+    int64_t scheduled_ms = INT64_MAX;
+  };
+
+  void Soon(bool& pending, Time usual, std::function<void()> work) {
+    if (std::exchange(pending, true)) return;
+    server_.Later(world_.Lag(usual), [&pending, work = std::move(work)] {
+      pending = false;
+      work();
+    });
+  }
+
+  static void Require(const Status& status) {
+    if (!status.ok()) throw Violation(status.message());
+  }
+
+  void Follow() {
+    Require(FollowOrders(orders_, replicas_));
+    Soon(reporting_, kMs, [this] { Report(); });
+    for (const RegionRecord& region : orders_.regions) {
+      if (region.split) Soon(splitting_, 20 * kMs, [this] { Require(splits_.Advance(orders_)); });
+      if (!Has(region.leaving, context_.self)) continue;
+      // As on a real server, the orders may be out of date by the time that they are carried out.
+      Soon(deleting_, 20 * kMs, [this, orders = orders_] {
+        Require(DeleteAsOrdered(orders, replicas_).status());
+        cluster_.checks.OnDiskChanged();
+      });
+    }
+  }
+
+  void Report() {
+    if (orders_.members.FindServer(context_.self) == nullptr) return;
+    ServerReport report{.server = context_.self};
+    for (const auto& [region, replica] : MakeReports(orders_, replicas_)) {
+      report.replicas.push_back(replica);
+    }
+    if (stopping_) report.trouble = kStopping;
+    if (wal_.syncing() && world_.now() - sync_began_ > 3 * kSecond) report.trouble = kDiskHangs;
+    for (const auto& [queue, driver] : drivers_) {
+      if (driver.lane && driver.lane->Suspects()) report.suspects.push_back(queue.peer);
+    }
+    world_.Send(server_.host(), kMasterHost,
+                [&master = cluster_.master, report] { master.TakeReport(report); });
+  }
+
+  void Tick() {
+    server_.Later(kTickInterval, [this] { Tick(); });
+    world_.Send(server_.host(), kMasterHost,
+                [&master = cluster_.master, host = server_.host(), id = context_.self,
+                 known = map_version_] { master.TakeHeartbeat(host, id, known); });
+    Follow();
+    if (world_.now() < server_.disk_hung_until_) return;
+    for (const auto& replica : replicas_.All()) {
+      if (world_.OneIn(3)) std::ignore = replica->Rotate();
+    }
+    Require(replicas_.Sweep().status());
+    Require(TrimWal(replicas_, cluster_.max_segments));
+  }
+
+  void AwaitHandOver(Time deadline, Time restart_after) {
+    if (HasHandedOver(orders_, context_.self) || world_.now() >= deadline) {
+      world_.After(10 * kMs, [&server = server_, life = server_.life_, restart_after] {
+        if (server.life_ == life) server.Crash(restart_after);
+      });
+      return;
+    }
+    server_.Later(20 * kMs, [=, this] { AwaitHandOver(deadline, restart_after); });
+  }
+
+  void FinishSync() {
+    if (world_.now() < server_.disk_hung_until_) {
+      return server_.Later(100 * kMs, [this] { FinishSync(); });
+    }
+    wal_.FinishSync();
+    replicas_.Attend(Task::kSync);
+  }
+
+  void Schedule(Agenda::Queue queue) {
+    if (queue.task == Task::kSync || queue.task == Task::kNewLane) return;
+    const std::optional<int64_t> due_ms = agenda_.NextDue(queue);
+    if (!due_ms) return;
+    Driver& driver = drivers_[queue];
+    if (queue.peer && !driver.lane) driver.lane = NewLane(replicas_, queue, pacer_);
+    const int64_t now_ms = agenda_.now_ms();
+    const int64_t at_ms =
+        std::max({*due_ms, now_ms, driver.lane ? driver.lane->rest_until_ms() : 0});
+    if (driver.under_way != 0 || driver.scheduled_ms <= at_ms) return;
+    driver.scheduled_ms = at_ms;
+    const Time delay = (at_ms - now_ms) * kMs * 1000 / per_mille_ + 1 + world_.Lag(kMs / 4);
+    server_.Later(delay, [this, queue, &driver] {
+      driver.scheduled_ms = INT64_MAX;
+      Work(queue, driver);
+    });
+  }
+
+  void Work(Agenda::Queue queue, Driver& driver) {
+    if (queue.task == Task::kReport) {
+      agenda_.Take(queue);
+      return Follow();
+    }
+    if (!queue.peer) return replicas_.Attend(queue.task);
+    if (driver.under_way != 0) return;
+    const std::string message = driver.lane->Prepare();
+    if (message.empty()) return;
+    if (queue.task == Task::kCatchUp) ++world_.counts["catch-up messages"];
+
+    const uint64_t number = driver.under_way = ++messages_;
+    const auto complete = [&server = server_, life = server_.life_, &driver,
+                           number](const Result<std::string>& reply) {
+      if (server.life_ != life) return;
+      server.Later(0, [&driver, number, reply] {
+        if (driver.under_way != number) return;
+        driver.under_way = 0;
+        driver.lane->Complete(reply);
+      });
+    };
+    // A lost message breaks its connection, sometimes at once.
+    const Time timeout = world_.OneIn(2) && world_.fault_odds > 0 ? 150 * kMs : kPeerTimeout;
+    world_.After(timeout, [complete] { complete(Status(StatusCode::kUnavailable, "timeout")); });
+    const ServerRecord* peer = orders_.members.FindServer(queue.peer);
+    if (peer == nullptr) return;
+    Server& other = cluster_.At(std::stoi(peer->address));
+    const Host host = server_.host();
+    world_.Send(host, other.host(), [=, &other, &world = world_] {
+      other.TakeMessage(queue.peer, message, [=, &world, from = other.host()](const auto& reply) {
+        world.Send(from, host, [=] { complete(reply); });
+      });
+    });
+  }
+
+  // As region_service.cc does. False while the request is still waiting.
+  bool Serve(Waiting& waiting) {
+    const Status status = waiting.logged_in ? Acknowledge(waiting) : Begin(waiting);
+    const bool may_pass = waiting.logged_in || status.code() == StatusCode::kBusy;
+    if (!status.ok() && may_pass && world_.now() < waiting.deadline) return false;
+    waiting.reply(status.ok() ? Result<std::string>(waiting.outcomes) : status);
+    return true;
+  }
+
+  Status Begin(Waiting& waiting) {
+    const Request& request = waiting.request;
+    const std::shared_ptr<Replica> replica = replicas_.Find(request.region);
+    if (replica == nullptr) return WrongRegion("it is not here");
+    RegionCall call{*replica, request.table, kNoWait};
+    const Operation operation{0, request.row, request.steps};
+    uint64_t room = UINT64_MAX;
+    if (request.steps.empty()) {
+      return ServeGets(call, {&operation, 1}, EncodeReadOptions({{kColumn}}), {}, room,
+                       waiting.outcomes);
+    }
+    ASSIGN_OR_RETURN(waiting.receipt,
+                     StartMutations(call, {&operation, 1},
+                                    {request.session, request.call, request.first_sent_ms}, {},
+                                    room, waiting.outcomes));
+    waiting.logged_in = replica;
+    replica->Step([&](Protocol& protocol) {
+      waiting.position = protocol.log().PositionOf(waiting.receipt.index);
+    });
+    return Acknowledge(waiting);
+  }
+
+  Status Acknowledge(Waiting& waiting) {
+    RETURN_IF_ERROR(waiting.logged_in->Await(waiting.receipt, kNoWait));
+    const auto known =
+        std::ranges::find(orders_.regions, waiting.request.region, &RegionRecord::id);
+    if (known == orders_.regions.end()) throw Violation("a server that is not named acknowledged");
+    cluster_.checks.OnAcknowledged(*known, waiting.position);
+    return {};
+  }
+
+  Server& server_;
+  Cluster& cluster_;
+  World& world_;
+  const int64_t per_mille_;  // Its clock's rate.
+  const int64_t boot_ms_;
+  FakeWal wal_;
+  FakeShelf shelf_;
+  Agenda agenda_;
+  const ReplicaContext context_;
+  ReplicaSet replicas_;
+  MapCopy map_;
+  Inbox inbox_;
+  SplitSteps splits_;
+  CopyPacer pacer_{2 * kMiB};
+
+  std::pair<int64_t, int64_t> map_version_;
+  Orders orders_;
+  std::map<Agenda::Queue, Driver> drivers_;
+  uint64_t messages_ = 0;
+  std::list<Waiting> requests_;
+  std::list<std::pair<Inbox::Reply, Reply>> unsynced_replies_;
+  Time sync_began_ = 0;
+  bool stopping_ = false;
+  bool reporting_ = false;
+  bool splitting_ = false;
+  bool deleting_ = false;
+};
+
+Server::Server(Cluster& cluster, Host host, ServerId id)
+    : cluster_(cluster), world_(cluster.world), host_(host), id_(id) {}
+
+Server::~Server() = default;
+
+const ReplicaSet* Server::replicas() const { return process_ ? &process_->replicas() : nullptr; }
+
+std::optional<RegionRecord> Server::Locate(const std::string& row) const {
+  if (!process_) return std::nullopt;
+  return process_->map().Read([&](const ClusterMap& map) -> std::optional<RegionRecord> {
+    const TableRecord* table = map.FindLiveTable(kTable);
+    const RegionRecord* region = table != nullptr ? map.Locate(table->id, {row}) : nullptr;
+    return region != nullptr ? std::optional(*region) : std::nullopt;
+  });
+}
+
+void Server::Later(Time delay, std::function<void()> work) {
+  if (delay == 0 && world_.now() >= paused_until_) return Run(work);
+  world_.After(std::max(delay, paused_until_ - world_.now()),
+               [this, life = life_, work = std::move(work)]() mutable {
+                 if (life_ == life) Later(0, std::move(work));
+               });
+}
+
+void Server::Run(const std::function<void()>& work) {
+  try {
+    work();
+    process_->Pump();
+  } catch (const PowerCut&) {
+    Crash(world_.Between(0, kSecond));
+  }
+}
+
+void Server::Start() {
+  if (process_ || stays_down_) return;
+  world_.Trace("server {} starts", id_);
+  cluster_.master.Register({.id = id_, .address = std::to_string(host_)});
+  process_ = std::make_unique<Process>(*this);
+  Run([this] { process_->Start(); });
+}
+
+void Server::Crash(Time restart_after) {
+  stays_down_ |= restart_after < 0;
+  if (!process_) return;
+  world_.Trace("server {} crashes", id_);
+  ++world_.counts["crashes"];
+  // The write under way may have reached the disk. Those behind it have not.
+  if (process_->wal().syncing() && world_.OneIn(2)) process_->wal().FinishSync();
+  process_ = nullptr;
+  ++life_;
+  paused_until_ = disk_hung_until_ = 0;
+  if (!stays_down_) world_.After(restart_after, [this] { Start(); });
+}
+
+void Server::Stop(Time restart_after) {
+  if (process_) Later(0, [=, this] { process_->BeginStop(restart_after); });
+}
+
+void Server::Wipe(ServerId new_id) {
+  id_ = new_id;
+  disk_ = std::make_unique<Disk>();
+}
+
+void Server::Pause(Time duration) { paused_until_ = world_.now() + duration; }
+void Server::HangDisk(Time duration) { disk_hung_until_ = world_.now() + duration; }
+
+void Server::EndTroubles() {
+  paused_until_ = disk_hung_until_ = 0;
+  stays_down_ = false;
+  if (process_ && process_->stopping()) Crash(0);
+  Start();
+}
+
+void Server::TakeMap(const std::shared_ptr<const MapSnapshot>& snapshot) {
+  if (process_) Later(0, [this, snapshot] { process_->TakeMap(*snapshot); });
+}
+
+void Server::TakeMessage(ServerId addressee, const std::string& message, const Reply& reply) {
+  if (!process_ || addressee != id_) return reply(Status(StatusCode::kUnavailable, "refused"));
+  Later(0, [=, this] { process_->TakeMessage(message, reply); });
+}
+
+void Server::TakeRequest(const Request& request, const Reply& reply) {
+  if (!process_) return reply(Status(StatusCode::kUnavailable, "refused"));
+  Later(0, [=, this] { process_->TakeRequest(request, reply); });
+}
+
+}  // namespace regiondb::sim
