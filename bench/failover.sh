@@ -91,7 +91,7 @@ measure() {
   local gaps=() round server
   for ((round = 0; round < ${GIVEN[rounds]:-5}; round++)); do
     await_sound
-    server=$(leader few a)
+    server=$(leader one a)
     sleep "0.$((RANDOM % 10))"
     read_gap
     "$1" "$server"
@@ -133,8 +133,8 @@ measure_saturation() {
 }
 
 hangable "$ROOT/bin/start-regiondb.sh" --base-port "${GIVEN[base-port]:-7600}"
-regiondb create few --splits g,p >/dev/null
-start_writer few a h z
+regiondb create one >/dev/null
+start_writer one a
 if [[ -n ${GIVEN[saturated]:-} ]]; then
   measure_saturation "${GIVEN[saturated]}"
   exit

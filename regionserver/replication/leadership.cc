@@ -61,6 +61,12 @@ void Leadership::Advance(bool may_commit) {
 
   for (auto& [server, member] : members_) {
     if (commits && member.need == Need::kEntries) Schedule(server, member);
+    // Commits now wait for it, so that it can draw level. They should not have to wait long.
+    if (member.standing == Standing::kJoining && member.usable && member.answers &&
+        member.need == Need::kEntries && member.synced >= std::max(member.aim, opening_.index) &&
+        member.next >= log_.first_in_memory()) {
+      member.standing = Standing::kRequired;
+    }
     if (member.standing == Standing::kRequired && log_.committed() >= opening_.index &&
         member.synced >= log_.committed()) {
       member.standing = Standing::kAskedFor;
@@ -82,7 +88,7 @@ void Leadership::Schedule(ServerId peer, const Member& member, int64_t due_ms) {
     task = Task::kCopy;
   } else if (member.next < log_.first_in_memory()) {
     task = Task::kCatchUp;
-  } else if (member.next > log_.last().index && member.synced == log_.last().index) {
+  } else if (member.answers && member.synced == log_.last().index) {
     if (member.knows_committed >= log_.committed()) return;
     // The next write will probably carry the news.
     const bool awaited = log_.last_control() > member.knows_committed;
@@ -103,7 +109,8 @@ std::optional<AppendRequest> Leadership::NextAppend(ServerId peer, uint64_t max_
     Schedule(peer, *member);
     return std::nullopt;
   }
-  if (member->synced == log_.last().index && member->knows_committed >= log_.committed()) {
+  if (member->answers && member->synced == log_.last().index &&
+      member->knows_committed >= log_.committed()) {
     return std::nullopt;
   }
   member->aim = log_.last().index;
@@ -153,12 +160,6 @@ void Leadership::OnAnswer(ServerId peer, const AppendRequest& request, const Ans
       member.synced = std::max(member.synced, request.end());
       member.next = member.synced.Next();
       member.knows_committed = std::min(request.committed, request.end());
-      // Commits now wait for it, so that it can draw level. They should not have to wait long.
-      if (member.standing == Standing::kJoining && member.usable &&
-          member.synced >= std::max(member.aim, opening_.index) &&
-          member.next >= log_.first_in_memory()) {
-        member.standing = Standing::kRequired;
-      }
       break;
     case Answer::kMismatch:
       OnMismatch(member, request, answer);

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "regionserver/storage/keys.h"
 #include "tests/simulation/cluster.h"
 
@@ -30,25 +32,69 @@ Server* Cluster::Find(ServerId id) const {
   return found == servers.end() ? nullptr : found->get();
 }
 
-void Checks::OnAcknowledged(const RegionRecord& as_known, LogPosition position) {
+void Checks::OnAcknowledged(const RegionRecord& as_known, LogPosition position,
+                            const Request& request, const std::string& outcomes) {
   Require(std::ssize(as_known.in_sync) >= as_known.min_in_sync,
           "region {} acknowledged a write with too few replicas", as_known.id);
+  Require(answers_.try_emplace({request.session, request.call}, outcomes).first->second == outcomes,
+          "promise 2: one call on row {} was given two answers", request.row);
   LogPosition& latest = acknowledged_[as_known.id];
-  Require(position.index != latest.index || position == latest,
-          "promise 2: region {} acknowledged two entries at index {}", as_known.id, position.index);
   if (position.index > latest.index) latest = position;
   CheckDurable(as_known.id);
 }
 
+void Checks::OnSynced(const WalRecord& record) {
+  const size_t hash = std::hash<std::string_view>()(record.changes);
+  const auto known = entry_hashes_.try_emplace({record.region, {record.epoch, record.index}}, hash);
+  Require(known.first->second == hash, "promise 1: region {} has two entries {} of epoch {}",
+          record.region, record.index, record.epoch);
+}
+
+void Checks::Watch(const ReplicaSet& replicas) {
+  for (const auto& replica : replicas.All()) {
+    LogPosition committed;
+    Epoch leads;
+    replica->Step([&](Protocol& protocol) {
+      const ReplicaLog& log = protocol.log();
+      if (log.committed() > log.base()) committed = log.PositionOf(log.committed());
+      if (protocol.leadership() != nullptr) leads = protocol.promised();
+    });
+    const RegionId id = replica->region();
+    if (leads) CheckDeposed(*replica, leads);
+    LogPosition& latest = committed_[id];
+    if (committed.index <= latest.index) continue;
+    const bool new_epoch = std::exchange(latest, committed).epoch != committed.epoch;
+    CheckDurable(id);
+    for (const auto& server : cluster_.servers) {
+      const auto other = new_epoch && server->running() ? server->replicas()->Find(id) : nullptr;
+      if (other != nullptr) CheckDeposed(*other, other->facts().report.epoch);
+    }
+  }
+}
+
+// Whether or not a client happens to ask it.
+void Checks::CheckDeposed(Replica& replica, Epoch epoch) const {
+  const auto latest = committed_.find(replica.region());
+  if (latest == committed_.end() || latest->second.epoch <= epoch) return;
+  Require(!replica.Enter(Replica::Purpose::kRead, Deadline::min()).ok(),
+          "promise 2: server {} would serve reads of region {} after its successor has committed",
+          replica.context().self, replica.region());
+}
+
 void Checks::CheckDurable(RegionId id) const {
   const RegionRecord* region = cluster_.master.stored().FindRegion(id);
-  const auto latest = acknowledged_.find(id);
-  if (region == nullptr || region->retired() || latest == acknowledged_.end()) return;
+  if (region == nullptr || region->retired()) return;
+  LogPosition latest;
+  for (const auto* positions : {&acknowledged_, &committed_}) {
+    const auto found = positions->find(id);
+    if (found != positions->end() && found->second.index > latest.index) latest = found->second;
+  }
   for (const ServerId server : region->in_sync) {
-    Require(excused_.contains(server) || cluster_.Find(server)->disk().Holds(id, latest->second),
-            "promise 1: server {} is in sync for region {}, and lacks the acknowledged entry {} of "
+    Require(!latest.index || excused_.contains(server) ||
+                cluster_.Find(server)->disk().Holds(id, latest),
+            "promise 1: server {} is in sync for region {}, and lacks the committed entry {} of "
             "epoch {}",
-            server, id, latest->second.index, latest->second.epoch);
+            server, id, latest.index, latest.epoch);
   }
 }
 

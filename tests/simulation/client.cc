@@ -40,7 +40,7 @@ void Client::Begin() {
   const bool reads = host_ == kFirstClientHost;
   HistoryOp op{reads ? HistoryOp::kRead : static_cast<HistoryOp::Kind>(world_.Between(0, 3))};
   op.value = op.kind == HistoryOp::kIncrement ? 1 : 1000 * (world_.now() + 1);
-  op.expected = last_seen_[row];
+  op.expected = last_seen_[row] + (world_.OneIn(3) ? 1 : 0);
   Perform(row, op);
 }
 

@@ -102,6 +102,10 @@ class Master {
 
   void TakeHeartbeat(Host host, ServerId server, std::pair<int64_t, int64_t> known);
   void TakeReport(const ServerReport& report);
+  // The map as it was at some earlier time.
+  std::shared_ptr<const MapSnapshot> OldMap() {
+    return history_.empty() ? nullptr : world_.OneOf(history_);
+  }
 
   std::set<Host> refusing_hosts;  // Behind a firewall that turns connections away.
 
@@ -122,6 +126,7 @@ class Master {
   std::optional<Roster> roster_;  // None while no master is active.
   ClusterState state_;
   std::shared_ptr<const MapSnapshot> snapshot_;
+  std::vector<std::shared_ptr<const MapSnapshot>> history_;
   int64_t term_ = 0;
   bool thinking_ = false;
   std::vector<Procedure> calls_;
@@ -160,7 +165,11 @@ class Checks {
  public:
   explicit Checks(Cluster& cluster) : cluster_(cluster) {}
 
-  void OnAcknowledged(const RegionRecord& as_known, LogPosition position);
+  void OnAcknowledged(const RegionRecord& as_known, LogPosition position, const Request& request,
+                      const std::string& outcomes);
+  void OnSynced(const WalRecord& record);
+  // After each thing that a server does.
+  void Watch(const ReplicaSet& replicas);
   void OnStored(const MapChange& step);
   void OnDiskChanged();
   // Its disk has lost data through no fault of the protocol's.
@@ -175,9 +184,14 @@ class Checks {
 
  private:
   void CheckDurable(RegionId region) const;
+  void CheckDeposed(Replica& replica, Epoch epoch) const;
 
   Cluster& cluster_;
-  std::map<RegionId, LogPosition> acknowledged_;  // The latest.
+  // The latest that a client has been told of, and that any replica takes for committed.
+  std::map<RegionId, LogPosition> acknowledged_;
+  std::map<RegionId, LogPosition> committed_;
+  std::map<std::pair<RegionId, LogPosition>, size_t> entry_hashes_;
+  std::map<std::pair<std::string, uint64_t>, std::string> answers_;  // By session and call.
   std::set<ServerId> excused_;
 };
 

@@ -179,7 +179,8 @@ bool FakeWal::BeginSync() {
   return true;
 }
 
-void FakeWal::FinishSync() {
+void FakeWal::FinishSync(const WalRecordVisitor& visit) {
+  ForEachRecord(group_, visit).OrDie();
   disk_.segments.rbegin()->second += std::exchange(group_, {});
   synced_ = taken_;
 }

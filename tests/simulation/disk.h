@@ -54,7 +54,7 @@ class FakeWal : public Wal {
 
   // What the WAL's thread does, in two steps. The first is false if there is nothing to write.
   bool BeginSync();
-  void FinishSync();
+  void FinishSync(const WalRecordVisitor& visit);
   bool syncing() const { return taken_ > synced_; }
 
  private:

@@ -176,6 +176,7 @@ Status Master::Decide(const Procedure& procedure) {
 void Master::Publish() {
   const int64_t number = snapshot_ ? snapshot_->version.second + 1 : 1;
   snapshot_ = std::make_shared<MapSnapshot>(MapSnapshot{{term_, number}, state_.map.Snapshot()});
+  history_.push_back(snapshot_);
   for (const auto& server : cluster_.servers) SendMap(server->host());
   ThinkSoon();
 }

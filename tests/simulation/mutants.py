@@ -83,11 +83,10 @@ MUTANTS = {
         "region.primary == context_.self &&"
         " (region.epoch > promised_ || (region.epoch == promised_ && !leadership_))"),
     "3-old-order-deletes": (
-        "regionserver/replica_set.cc", "return order.second <= DeletedAt(order.first) ||",
-        "if (replica && order.second >= replica->name().incarnation.Previous()) {"
-        " replica->CloseFor(Epoch(UINT32_MAX));"
-        " const_cast<Epoch&>(order.second) = std::max(order.second, replica->name().incarnation);"
-        " return false; } return order.second <= DeletedAt(order.first) ||"),
+        "regionserver/orders.cc",
+        "if (replicas.DeletedAt(id) < region.epoch) due[id] = region.epoch;",
+        "const auto held = replicas.Find(id);"
+        " due[id] = std::max(region.epoch, held ? held->facts().report.epoch.Next() : Epoch());"),
     "4-no-lease": (LEADERSHIP, "if (members_.empty()) return true;", "return true;"),
     "4-lease-from-one-member": (
         LEADERSHIP, "all = all && now_ms < member.lease_until_ms;",

@@ -101,6 +101,27 @@ class Scenario {
     }
   }
 
+  // The master takes it for dead at once, while its leases still run.
+  void DeposeUnawares(Server& server, Time duration) {
+    const int64_t way = world_.Between(0, 5);
+    std::set<Host> side{server.host()};
+    if (way == 0) side.insert(world_.OneOf(cluster_.servers)->host());
+    for (const Host host : side) {
+      cluster_.master.refusing_hosts.insert(host);
+      world_.After(duration, [this, host] { cluster_.master.refusing_hosts.erase(host); });
+      for (Host other = 0; other <= std::ssize(cluster_.servers); ++other) {
+        const bool cut = way <= 2 || (way <= 4 && other == kMasterHost);
+        if (!cut || side.contains(other)) continue;
+        CutFor(duration, other, host);
+        if (other != kMasterHost) CutFor(duration, host, other);
+      }
+    }
+    for (const auto& other : cluster_.servers) {
+      if (way == 1 && other.get() != &server) other->Crash(world_.Between(0, 5 * kMs));
+    }
+    if (way == 3) world_.After(world_.Between(0, 100 * kMs), [&server] { server.Pause(kSecond); });
+  }
+
   void Strike(Server& server) {
     const Host host = server.host();
     const Time duration = Duration();
@@ -129,10 +150,8 @@ class Scenario {
       case 7:
         return Isolate(host, duration, world_.OneIn(2));
       case 8:
-      case 9:  // The master takes it for dead at once, while its leases still run.
-        if (world_.OneIn(2)) Isolate(host, duration, true);
-        cluster_.master.refusing_hosts.insert(host);
-        return world_.After(duration, [this, host] { cluster_.master.refusing_hosts.erase(host); });
+      case 9:
+        return DeposeUnawares(server, duration);
       case 10:
         return cluster_.master.Crash(duration / 2);
       default:

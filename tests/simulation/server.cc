@@ -38,12 +38,19 @@ class Server::Process {
 
   const ReplicaSet& replicas() const { return replicas_; }
   const MapCopy& map() const { return map_; }
-  FakeWal& wal() { return wal_; }
   bool stopping() const { return stopping_; }
 
   void Start() {
     if (const Status status = replicas_.Recover(); !status.ok()) throw Violation(status.message());
     Tick();
+  }
+
+  void CompleteWrite() {
+    if (!wal_.syncing()) return;
+    wal_.FinishSync([this](const WalRecord& record) {
+      cluster_.checks.OnSynced(record);
+      return Status();
+    });
   }
 
   void BeginStop(Time restart_after) {
@@ -73,6 +80,7 @@ class Server::Process {
 
   // Starts whatever the last event has made possible.
   void Pump() {
+    cluster_.checks.Watch(replicas_);
     requests_.remove_if([this](Waiting& waiting) { return Serve(waiting); });
     unsynced_replies_.remove_if([this](const auto& waiting) {
       if (waiting.first.ticket > wal_.synced()) return false;
@@ -171,7 +179,7 @@ class Server::Process {
     if (world_.now() < server_.disk_hung_until_) {
       return server_.Later(100 * kMs, [this] { FinishSync(); });
     }
-    wal_.FinishSync();
+    CompleteWrite();
     replicas_.Attend(Task::kSync);
   }
 
@@ -264,7 +272,7 @@ class Server::Process {
     const auto known =
         std::ranges::find(orders_.regions, waiting.request.region, &RegionRecord::id);
     if (known == orders_.regions.end()) throw Violation("a server that is not named acknowledged");
-    cluster_.checks.OnAcknowledged(*known, waiting.position);
+    cluster_.checks.OnAcknowledged(*known, waiting.position, waiting.request, waiting.outcomes);
     return {};
   }
 
@@ -335,6 +343,13 @@ void Server::Start() {
   cluster_.master.Register({.id = id_, .address = std::to_string(host_)});
   process_ = std::make_unique<Process>(*this);
   Run([this] { process_->Start(); });
+  if (!cluster_.stale_masters || world_.fault_odds == 0 || !world_.OneIn(3)) return;
+  const std::shared_ptr<const MapSnapshot> old = cluster_.master.OldMap();
+  if (old == nullptr) return;
+  world_.Trace("server {} hears from a deposed master", id_);
+  TakeMap(old);
+  world_.Cut(kMasterHost, host_);
+  world_.After(world_.Between(0, 300 * kMs), [this] { world_.Mend(kMasterHost, host_); });
 }
 
 void Server::Crash(Time restart_after) {
@@ -343,7 +358,7 @@ void Server::Crash(Time restart_after) {
   world_.Trace("server {} crashes", id_);
   ++world_.counts["crashes"];
   // The write under way may have reached the disk. Those behind it have not.
-  if (process_->wal().syncing() && world_.OneIn(2)) process_->wal().FinishSync();
+  if (world_.OneIn(2)) process_->CompleteWrite();
   process_ = nullptr;
   ++life_;
   paused_until_ = disk_hung_until_ = 0;
