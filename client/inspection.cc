@@ -88,7 +88,10 @@ RegionInfo Inspection::Describe(const RegionRecord& region) const {
                : serving                                               ? "serving"
                                                                        : "opening";
   info.bytes = detail->bytes;
-  info.untrimmed = detail->untrimmed;
+  info.untrimmed = std::ranges::any_of(region.in_sync, [&](ServerId server) {
+    const ReplicaDetail* replica = DetailOf(region, server);
+    return replica != nullptr && replica->untrimmed;
+  });
   info.explanation = report.phase == ReplicaPhase::kFailed ? report.failure : detail->verdict;
   return info;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <future>
 #include <system_error>
 
 #include "common/errors.h"
@@ -114,6 +115,24 @@ Result<uint64_t> FreeSpace(const std::string& path) {
 Status SyncFolder(const std::string& path) {
   ASSIGN_OR_RETURN(const File folder, File::Open(path, O_RDONLY | O_DIRECTORY));
   return fsync(folder.descriptor()) == 0 ? Status() : SystemError("sync", path);
+}
+
+Status WriteFile(const std::string& path, std::string_view contents) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  return file.WriteAt(0, contents);
+}
+
+Status SyncTogether(const std::vector<std::string>& paths) {
+  std::vector<std::future<Status>> syncs;
+  syncs.reserve(paths.size());
+  for (const std::string& path : paths) {
+    syncs.push_back(std::async(std::launch::async, [&path]() -> Status {
+      ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+      return fsync(file.descriptor()) == 0 ? Status() : SystemError("sync", path);
+    }));
+  }
+  for (std::future<Status>& sync : syncs) RETURN_IF_ERROR(sync.get());
+  return {};
 }
 
 Status CreateFolder(const std::string& path) {

@@ -42,7 +42,9 @@ Result<std::string> ReadFile(const std::string& path);
 Result<std::vector<std::string>> ListFolder(const std::string& path);  // Names, sorted.
 Result<uint64_t> FreeSpace(const std::string& path);
 
+Status WriteFile(const std::string& path, std::string_view contents);
 Status SyncFolder(const std::string& path);
+Status SyncTogether(const std::vector<std::string>& paths);  // Files or folders, a thread each.
 // These two also create the parents that are missing.
 Status CreateFolder(const std::string& path);
 Status CreateFolderDurably(const std::string& path);

@@ -93,7 +93,7 @@ std::vector<ReplicaDetail> Reconciler::Inspect(TableId table, Depth depth) {
     }
     if (depth == Depth::kReports) continue;
     const Result<bool> untrimmed = HasForeignRows(*replica);
-    detail.untrimmed = untrimmed.ok() && *untrimmed;
+    detail.untrimmed = (untrimmed.ok() && *untrimmed) || trimmer_.IsAtWorkOn(replica->region());
     const ReplicaPhase phase = facts.report.phase;
     if (phase == ReplicaPhase::kIdle || phase == ReplicaPhase::kFollowing) continue;
     monitor_.Explain(*replica, regions_led, depth == Depth::kMiddles, detail);

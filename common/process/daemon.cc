@@ -43,6 +43,7 @@ Result<DaemonOptions> ReadOptions(const CommandLine& line) {
   options.id = id.value_or(1);
   options.port = static_cast<int>(port.value_or(0));
   options.data_folder = line.Get("data").value_or("");
+  options.on_step = [](std::string_view step) { VLOG(1) << step; };
   return options;
 }
 

@@ -51,7 +51,7 @@ class Rebuild {
     // The store in use stays held until the other is gone, so the replica cannot close meanwhile.
     if (status.code() == StatusCode::kOutcomeUnknown) return status;
     CloseStore(std::move(status.ok() ? old_store : new_store));
-    const Status removed = RemoveTree(status.ok() ? old_folder : new_folder);
+    const Status removed = RemoveSlowly(status.ok() ? old_folder : new_folder);
     return status.ok() ? removed : status;
   }
 
@@ -72,6 +72,20 @@ class Rebuild {
       std::this_thread::sleep_until(std::min(next_batch_, After(Millis(10))));
     } while (Clock::now() < next_batch_);
     return {};
+  }
+
+  // Where the file system tells the disk of each freed block at once, removing a whole store makes
+  // every sync wait. So it takes a fifth of the disk's time at most, unless the replica is closing.
+  Status RemoveSlowly(const std::string& folder) const {
+    if (!PathExists(folder)) return {};
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder));
+    for (const std::string& name : names) {
+      const Clock::time_point began = Clock::now();
+      RETURN_IF_ERROR(RemoveTree(fmt::format("{}/{}", folder, name)));
+      if (!cancelled_() && !replica_->closed())
+        std::this_thread::sleep_for(4 * (Clock::now() - began));
+    }
+    return RemoveTree(folder);
   }
 
   // With what was there when it began.

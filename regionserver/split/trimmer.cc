@@ -20,6 +20,7 @@ Trimmer::Trimmer(ReplicaSet& replicas, DiskShelf& shelf, StepObserver on_step)
 Status Trimmer::Trim(const std::shared_ptr<Replica>& replica) {
   ASSIGN_OR_RETURN(const bool needed, HasForeignRows(*replica));
   if (!needed) return {};
+  at_work_on_ = replica->region();
   RETURN_IF_ERROR(RebuildReplica(
       replica, shelf_, [this] { return worker_.stopping(); }, on_step_));
   LOG(INFO) << fmt::format("region {} is trimmed", replica->region());
@@ -34,6 +35,7 @@ void Trimmer::RunOnce() {
     const ReplicaPhase phase = replica->facts().report.phase;
     if (phase != ReplicaPhase::kServing && phase != ReplicaPhase::kFollowing) continue;
     const Status trimmed = Trim(replica);
+    at_work_on_ = RegionId();
     if (trimmed.code() == StatusCode::kBusy) continue;
     next_try = trimmed.ok() ? Deadline::max() : After(kRestAfterFailure);
     LOG_IF(WARNING, !trimmed.ok() && !replica->retiring())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "common/process/daemon.h"
@@ -15,6 +16,7 @@ class Trimmer {
   Trimmer(ReplicaSet& replicas, DiskShelf& shelf, StepObserver on_step);
 
   void Wake() { worker_.Wake(); }
+  bool IsAtWorkOn(RegionId region) const { return at_work_on_ == region; }
 
  private:
   void RunOnce();
@@ -26,6 +28,7 @@ class Trimmer {
 
   // When to look at a region next: never once it is trimmed, and after a rest if that failed.
   std::map<RegionId, Deadline> next_try_;
+  std::atomic<RegionId> at_work_on_;
   Worker worker_;
 };
 

@@ -96,7 +96,8 @@ Status LevelDbStore::OpenDatabase(bool create) {
   leveldb::Options options = resources_.Options(*env_);
   options.create_if_missing = create;
   leveldb::DB* db = nullptr;
-  RETURN_IF_ERROR(FromLevelDb(leveldb::DB::Open(options, folder_, &db)).WithContext(folder_));
+  const auto open = [&] { return leveldb::DB::Open(options, folder_, &db); };
+  RETURN_IF_ERROR(FromLevelDb(create ? open() : env_->OpenLazily(open)).WithContext(folder_));
   owned_db_.reset(db);
   db_ = db;
   return {};
@@ -191,7 +192,7 @@ Status LevelDbStore::Rotate() {
 bool LevelDbStore::AwaitQuiet(Deadline deadline) const { return env_->AwaitQuiet(deadline); }
 
 Status LevelDbStore::Checkpoint(const std::string& folder) const {
-  RETURN_IF_ERROR(CreateFolderDurably(folder));
+  RETURN_IF_ERROR(CreateFolder(folder));
   return env_->WithFilesKept([&]() -> Status {
     // The manifest first, so that every table it names is among those linked. It is copied, not
     // linked, since LevelDB appends to it.
@@ -205,9 +206,12 @@ Status LevelDbStore::Checkpoint(const std::string& folder) const {
         return SystemError("link", table);
       }
     }
-    RETURN_IF_ERROR(WriteFileDurably(folder + "/" + manifest, edits));
-    NoteManifest(folder + "/" + manifest, edits);
-    return WriteFileDurably(folder + "/CURRENT", manifest + "\n");
+    const std::string copy = folder + "/" + manifest;
+    RETURN_IF_ERROR(WriteFile(copy, edits));
+    RETURN_IF_ERROR(WriteFile(folder + "/CURRENT", manifest + "\n"));
+    NoteManifest(copy, edits);
+    // Requests are waiting, so these share their time on a busy disk.
+    return SyncTogether({copy, folder + "/CURRENT", folder, folder + "/.."});
   });
 }
 

@@ -75,7 +75,8 @@ class RegionStore {
   // Waits until no flush or compaction is under way. False if the deadline comes first.
   virtual bool AwaitQuiet(Deadline deadline) const = 0;
 
-  // Makes `folder` a durable, independent store of the flushed data, out of hard links.
+  // Makes `folder` an independent store of the flushed data, out of hard links. It and its name are
+  // durable on return; after a crash before then, it may be anything.
   virtual Status Checkpoint(const std::string& folder) const = 0;
 };
 

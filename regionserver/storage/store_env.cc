@@ -42,21 +42,9 @@ class DiscardedFile : public leveldb::WritableFile {
   leveldb::Status Sync() override { return {}; }
 };
 
-class StoreFile : public leveldb::WritableFile {
- public:
-  StoreFile(std::unique_ptr<leveldb::WritableFile> file, const std::atomic<bool>& skip_syncs)
-      : file_(std::move(file)), skip_syncs_(skip_syncs) {}
-
-  leveldb::Status Append(const leveldb::Slice& data) override { return file_->Append(data); }
-  leveldb::Status Close() override { return file_->Close(); }
-  // LevelDB asks after every block, which is a system call per 4 KiB, but syncs before it reads.
-  leveldb::Status Flush() override { return {}; }
-  leveldb::Status Sync() override { return skip_syncs_ ? file_->Flush() : file_->Sync(); }
-
- private:
-  const std::unique_ptr<leveldb::WritableFile> file_;
-  const std::atomic<bool>& skip_syncs_;
-};
+bool IsManifest(const std::string& path) {
+  return path.find("/MANIFEST-", path.rfind('/')) != std::string::npos;
+}
 
 class TableReader : public leveldb::RandomAccessFile {
  public:
@@ -91,6 +79,27 @@ class TableReader : public leveldb::RandomAccessFile {
 };
 
 }  // namespace
+
+class StoreEnv::StoreFile : public leveldb::WritableFile {
+ public:
+  StoreFile(std::unique_ptr<leveldb::WritableFile> file, StoreEnv& env, bool is_manifest)
+      : file_(std::move(file)), env_(env), is_manifest_(is_manifest) {}
+
+  leveldb::Status Append(const leveldb::Slice& data) override { return file_->Append(data); }
+  leveldb::Status Close() override { return file_->Close(); }
+  // LevelDB asks after every block, which is a system call per 4 KiB, but syncs before it reads.
+  leveldb::Status Flush() override { return {}; }
+  leveldb::Status Sync() override {
+    if (env_.skip_syncs_) return file_->Flush();
+    const leveldb::Status synced = file_->Sync();
+    return synced.ok() && is_manifest_ ? env_.SwitchManifest() : synced;
+  }
+
+ private:
+  const std::unique_ptr<leveldb::WritableFile> file_;
+  StoreEnv& env_;
+  const bool is_manifest_;
+};
 
 StoreResources::StoreResources(const Settings::Storage& settings)
     : compress_(settings.compression == "snappy"),
@@ -191,22 +200,47 @@ leveldb::Status StoreEnv::NewWritableFile(const std::string& path, leveldb::Writ
   leveldb::Status status = target()->NewWritableFile(path, file);
   if (!status.ok()) return status;
   std::unique_ptr<leveldb::WritableFile> made(*file);
-  if (path.find("/MANIFEST-", path.rfind('/')) != std::string::npos) {
-    made = GuardManifest(path, std::move(made));
-  }
-  *file = new StoreFile(std::move(made), skip_syncs_);
+  if (IsManifest(path)) made = GuardManifest(path, std::move(made));
+  *file = new StoreFile(std::move(made), *this, IsManifest(path));
   return status;
 }
 
 leveldb::Status StoreEnv::RemoveFile(const std::string& path) {
   const std::lock_guard lock(mutex_);
+  if (!current_path_.empty() && IsManifest(path)) return {};
   if (keepers_ == 0) return target()->RemoveFile(path);
   put_off_.push_back(path);
   return {};
 }
 
 leveldb::Status StoreEnv::RenameFile(const std::string& from, const std::string& to) {
-  return skip_syncs_ ? target()->RenameFile(from, to) : ToLevelDb(RenameDurably(from, to));
+  if (!opening_lazily_) {
+    return skip_syncs_ ? target()->RenameFile(from, to) : ToLevelDb(RenameDurably(from, to));
+  }
+  // Switching CURRENT is the last thing that opening writes, and a compaction may start at once.
+  opening_lazily_ = skip_syncs_ = false;
+  const Result<std::string> text = ReadFile(from);
+  if (!text.ok()) return ToLevelDb(text.status());
+  const std::lock_guard lock(mutex_);
+  current_path_ = to;
+  current_text_ = *text;
+  return target()->RemoveFile(from);
+}
+
+leveldb::Status StoreEnv::OpenLazily(const std::function<leveldb::Status()>& open) {
+  opening_lazily_ = skip_syncs_ = true;
+  leveldb::Status status = open();
+  skip_syncs_ = opening_lazily_ = false;
+  return status;
+}
+
+// LevelDB writes to one manifest at a time, from one thread at a time.
+leveldb::Status StoreEnv::SwitchManifest() {
+  if (current_path_.empty()) return {};
+  const Status written = WriteFileDurably(current_path_, current_text_);
+  const std::lock_guard lock(mutex_);
+  if (written.ok()) current_path_.clear();
+  return ToLevelDb(written);
 }
 
 leveldb::Status StoreEnv::LockFile(const std::string& /*path*/, leveldb::FileLock** lock) {

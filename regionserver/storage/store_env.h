@@ -62,6 +62,10 @@ class StoreEnv : public leveldb::EnvWrapper {
   // While this is on, nothing is synced.
   void SkipSyncs(bool skip) { skip_syncs_ = skip; }
 
+  // Runs `open`, which opens an existing database, without a sync. LevelDB then writes a new
+  // manifest, and CURRENT goes on naming the old one until the new has its first edit.
+  leveldb::Status OpenLazily(const std::function<leveldb::Status()>& open);
+
   // Runs `action` with removals put off, so that the files it sees stay where they are.
   Status WithFilesKept(const std::function<Status()>& action);
 
@@ -78,14 +82,21 @@ class StoreEnv : public leveldb::EnvWrapper {
   void Schedule(void (*job)(void*), void* argument) override;
 
  private:
+  class StoreFile;
+
+  leveldb::Status SwitchManifest();
+
   StoreResources& resources_;
   std::atomic<bool> skip_syncs_ = false;
+  bool opening_lazily_ = false;
 
   std::mutex mutex_;
   std::condition_variable quiet_;
   int jobs_ = 0;
   int keepers_ = 0;
   std::vector<std::string> put_off_;
+  std::string current_path_;  // These two are set while CURRENT is yet to be rewritten.
+  std::string current_text_;
 };
 
 }  // namespace regiondb

@@ -348,6 +348,19 @@ TEST(RegionStore, OnlyWhatWasFlushedSurvivesReopening) {
   store = *LevelDbStore::Open(resources, folder.path() + "/db");
   EXPECT_EQ(*store->Get(keys::Head("flushed")), "value");
   EXPECT_EQ(*store->Get(keys::Head("unflushed")), std::nullopt);
+
+  // Opening alone leaves the old manifest in force; the first flush then switches to the new.
+  const std::string current = folder.path() + "/db/CURRENT";
+  const std::string before = *ReadFile(current);
+  store.reset();
+  store = *LevelDbStore::Open(resources, folder.path() + "/db");
+  EXPECT_EQ(*ReadFile(current), before);
+  ASSERT_OK(put("later"));
+  ASSERT_OK(store->Flush());
+  EXPECT_NE(*ReadFile(current), before);
+  store.reset();
+  store = *LevelDbStore::Open(resources, folder.path() + "/db");
+  for (const char* row : {"flushed", "later"}) EXPECT_EQ(*store->Get(keys::Head(row)), "value");
 }
 
 }  // namespace

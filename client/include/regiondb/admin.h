@@ -57,7 +57,7 @@ struct RegionInfo {
   // From its primary. If that does not answer, `state` is "unreachable" and `bytes` is 0.
   std::string state;        // "serving", "opening", "splitting", "failed" or "unreachable".
   uint64_t bytes = 0;       // Of its own range, unflushed writes included.
-  bool untrimmed = false;   // Its files still hold rows of its parent's other half.
+  bool untrimmed = false;   // Some replica still holds rows of its parent's other half.
   std::string explanation;  // Why it has or has not split.
 };
 
