@@ -121,7 +121,7 @@ measure_many_regions() {
 
 measure_saturation() {
   local i
-  for ((i = 0; i < 4 * $(nproc); i++)); do
+  for ((i = 0; i < $(nproc); i++)); do
     sha256sum /dev/zero &
     helpers+=($!)
   done

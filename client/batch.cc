@@ -160,7 +160,7 @@ class BatchRun {
       const ServerCall::Part& part = call.parts[i];
       if (!call.result.status.ok()) {
         router_.OnFailure(*part.route, call.result.status, {});
-        Fail(part.positions, call.result.status, call.result.sent);
+        Fail(part.positions, WithCause(call.result.status, *part.route), call.result.sent);
         continue;
       }
       const wire::RegionReply& reply = call.reply.replies[i];
@@ -179,6 +179,13 @@ class BatchRun {
         }
       }
     }
+  }
+
+  // No server can say so while the region has no primary.
+  Status WithCause(const Status& unreachable, const Route& route) const {
+    if (!batch_.writes || !route.too_few_live) return unreachable;
+    return unreachable.WithContext(
+        fmt::format("region {} has too few replicas on live servers", route.region));
   }
 
   Status Finish(size_t position, Decoder& outcomes, bool stale) const {

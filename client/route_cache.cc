@@ -27,6 +27,8 @@ void RouteCache::Learn(const MapChange& excerpt) {
       const ServerRecord* backup = id == region.primary ? nullptr : excerpt.members->FindServer(id);
       if (backup != nullptr) route.backups.push_back({backup->address, backup->uuid});
     }
+    const auto is_live = [&](ServerId id) { return excerpt.members->IsLive(id); };
+    route.too_few_live = std::ranges::count_if(region.in_sync, is_live) < region.min_in_sync;
     Add(std::move(route));
   }
 }

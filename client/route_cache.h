@@ -18,6 +18,7 @@ struct Route {
   KeyRange range;
   Peer server;  // The primary.
   std::vector<Peer> backups;
+  bool too_few_live = false;  // Of its in-sync replicas, for a write.
 
   bool Names(const Peer& peer) const;
 };

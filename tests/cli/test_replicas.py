@@ -2,7 +2,7 @@ import os
 import signal
 import unittest
 
-from support import Cluster, ClusterTest, eventually
+from support import ROOT, Cluster, ClusterTest, eventually, run
 
 
 class Conditions(ClusterTest):
@@ -62,6 +62,10 @@ class LostServers(unittest.TestCase):
         started = cluster.script("regiondb-daemon.sh", "start", "regionserver", "--id", "3")
         self.assertEqual(started.returncode, 0, started.stderr)
         self.assertEqual(cluster.json("status")["unavailable"], [{"table": "t", "region": 1}])
+
+        put = run(ROOT / "bin/regiondb", "--dir", cluster.dir, "--timeout", "3s",
+                  "put", "t", "r", "f:v=1")
+        self.assertIn("too few replicas", put.stderr)
 
         eventually(lambda: cluster.cli("recover", "t").returncode == 1)
         self.assertIn("any writes after that", cluster.cli("recover", "t").stdout)
