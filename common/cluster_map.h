@@ -53,6 +53,7 @@ struct RegionRecord {
   // An operator has accepted whatever the primary holds. Until it serves, it feeds no other
   // replica.
   bool forced = false;
+  bool starts_empty = false;  // While forced: it is known to hold nothing.
 
   // A retired region stays in the map until its replicas are deleted. It keeps `in_sync` until one
   // of those servers has confirmed, since until then they may be serving it unawares.

@@ -20,7 +20,7 @@ std::vector<RegionId> WithDaughters(const RegionRecord& region) {
 // an empty replica could be promoted in place of one that was lost.
 bool MayStartEmpty(const RegionRecord& region, const TableRecord& table, ServerId self) {
   if (region.retired() || !Has(region.in_sync, self)) return false;
-  return table.state == TableState::kBuilding || (region.forced && region.primary == self);
+  return table.state == TableState::kBuilding || region.starts_empty;
 }
 
 ReplicaReport ReportOnLeaving(const RegionRecord& region, const ReplicaSet& replicas) {
@@ -91,10 +91,9 @@ Status FollowOrders(const Orders& orders, ReplicaSet& replicas) {
       replica = replicas.Create({region.id, region.epoch});
     }
     if (replica == nullptr) continue;
-    if (region.forced && region.primary == replicas.context().self && first.ok()) {
-      first = replica->AcceptLoss();
-    }
-    const Status obeyed = replica->Obey(region, table.schema, orders.members);
+    const bool forced = region.forced && region.primary == replicas.context().self;
+    Status obeyed = forced ? replica->AcceptLoss() : Status();
+    if (obeyed.ok()) obeyed = replica->Obey(region, table.schema, orders.members);
     if (first.ok()) first = obeyed;
   }
   return first;

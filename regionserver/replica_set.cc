@@ -16,12 +16,13 @@ Status ReplicaSet::Recover() {
   // Any replica's last entries may have been in the part that cannot be read.
   LOG(ERROR) << replayed.message() << "; this server's replicas must be copied afresh";
   for (const auto& replica : All()) {
+    if (replica->Flush().ok()) {
+      // The new WAL's segments are numbered from 1 again.
+      RETURN_IF_ERROR(context_.shelf.DropParked(replica->name()));
+      const std::string tail = replica->UnappliedRecords();
+      if (!tail.empty()) RETURN_IF_ERROR(context_.shelf.Park(replica->name(), 0, tail));
+    }
     RETURN_IF_ERROR(context_.shelf.SetIncomplete(replica->name(), true));
-    if (!replica->Flush().ok()) continue;
-    // The new WAL's segments are numbered from 1 again.
-    RETURN_IF_ERROR(context_.shelf.DropParked(replica->name()));
-    const std::string tail = replica->UnappliedRecords();
-    if (!tail.empty()) RETURN_IF_ERROR(context_.shelf.Park(replica->name(), 0, tail));
   }
   replicas_.clear();
   RETURN_IF_ERROR(context_.wal.SetAside());

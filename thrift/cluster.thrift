@@ -61,6 +61,7 @@ struct Region {
   11: list<i64> joining
   12: i32 min_in_sync = 1
   13: bool forced
+  14: bool starts_empty
 }
 
 struct Server {

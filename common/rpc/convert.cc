@@ -116,6 +116,7 @@ wire::Region ToWire(const RegionRecord& region) {
   out.joining = ToWire(region.joining);
   out.min_in_sync = region.min_in_sync;
   out.forced = region.forced;
+  out.starts_empty = region.starts_empty;
   if (region.split) out.__set_split(ToWire(*region.split));
   return out;
 }
@@ -131,7 +132,8 @@ RegionRecord FromWire(const wire::Region& region) {
                    .pinned = region.pinned,
                    .joining = IdsFromWire<ServerId>(region.joining),
                    .min_in_sync = region.min_in_sync,
-                   .forced = region.forced};
+                   .forced = region.forced,
+                   .starts_empty = region.starts_empty};
   if (region.__isset.split) out.split = FromWire(region.split);
   return out;
 }

@@ -22,7 +22,7 @@ bool HasLostItsReplicas(const ClusterState& state, const RegionRecord& region) {
     if (report == nullptr || report->failure.empty()) return false;
     // Force mends these two: its loss is accepted, and damaged daughters are made again.
     const bool mendable = report->salvageable || report->phase == ReplicaPhase::kSealed;
-    if (region.forced) return report->phase == ReplicaPhase::kFailed && !mendable;
+    if (region.forced) return !mendable;
     return report->phase == ReplicaPhase::kFailed || (mendable && !report->split_ready);
   });
 }
@@ -56,6 +56,7 @@ RegionRecord Promote(RegionRecord region, ServerId server) {
   region.primary = server;
   region.in_sync = {server};
   region.forced = true;
+  region.starts_empty = false;
   return region;
 }
 
@@ -63,12 +64,19 @@ std::string DescribeLoss(const ClusterState& state, const RegionRecord& region, 
   const std::string lost =
       fmt::format("region {} {} has no usable replica in sync (it had {})", region.id,
                   region.range.ToString(), NameServers(region.in_sync));
-  if (!best) return lost + " and no stale one: it starts empty, and all its rows are lost";
+  std::vector<ServerId> down = region.joining;
+  std::erase_if(down, [&](ServerId server) { return state.map.members().IsLive(server); });
+  const std::string hint =
+      down.empty() ? "" : fmt::format("; starting {} first may save more", NameServers(down));
+  if (!best)
+    return fmt::format(
+        "{} and no stale one on a live server: it starts empty, and all its rows are lost{}", lost,
+        hint);
   const LogPosition last = state.LastReport(region.id, best)->last;
   return fmt::format(
       "{}: it goes on from server {}, whose log ends at entry {} of epoch {}; any writes after "
-      "that, up to epoch {}, are lost",
-      lost, best, last.index, last.epoch, region.epoch);
+      "that, up to epoch {}, are lost{}",
+      lost, best, last.index, last.epoch, region.epoch, hint);
 }
 
 }  // namespace
@@ -77,12 +85,14 @@ Status RecoverTable(const ClusterState& state, const AdminRequest& request,
                     std::vector<std::string>& losses, Plan& plan) {
   const TableRecord* table = state.map.FindLiveTable(request.table);
   if (table == nullptr) return NoSuchTable(request.table);
+  // One call forces once, however long it then waits and whatever fails meanwhile.
+  const bool done = FindByRequest(state.map, request.id) != nullptr;
   Placer placer(state);
   Plan whole(state);
   std::vector<std::string> found;
   Status progress;
   for (const RegionRecord* region : state.map.RegionsOf(table->id)) {
-    if (!HasLostItsReplicas(state, *region)) {
+    if (done || !HasLostItsReplicas(state, *region)) {
       if (region->forced && progress.ok()) progress = state.CheckOpen(*region, 0);
       continue;
     }
@@ -94,8 +104,13 @@ Status RecoverTable(const ClusterState& state, const AdminRequest& request,
     }
     ASSIGN_OR_RETURN(const auto servers, placer.PlaceRegions(1, 1));
     MapChange step = StartAfresh(*region, servers.front(), whole);
-    step.regions.back().forced = true;
+    step.regions.back().forced = step.regions.back().starts_empty = true;
     whole.steps.push_back(std::move(step));
+  }
+  if (!found.empty()) {
+    TableRecord noted = *table;
+    NoteRequest(noted, request.id);
+    whole.Put(std::move(noted));
   }
   plan = std::move(whole);
   losses.insert(losses.end(), found.begin(), found.end());

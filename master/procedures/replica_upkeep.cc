@@ -91,7 +91,9 @@ void KeepReplicaCounts(const ClusterState& state, Plan& plan) {
     const auto wanted = static_cast<size_t>(table->schema.replicas);
     RegionRecord next = region;
     if (region.forced) {
-      if (region.split) continue;
+      // If it has turned out to be damaged, the operator may yet want one of the others.
+      const bool damaged = !state.CurrentReport(region, region.primary)->failure.empty();
+      if (region.split || (damaged && !region.joining.empty())) continue;
       EndForce(next);
     } else {
       DismissUseless(state, next);

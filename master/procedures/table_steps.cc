@@ -127,6 +127,7 @@ void Dismiss(RegionRecord& region, ServerId server) {
 
 void EndForce(RegionRecord& region) {
   if (!std::exchange(region.forced, false)) return;
+  region.starts_empty = false;
   while (!region.joining.empty()) Dismiss(region, region.joining.back());
 }
 

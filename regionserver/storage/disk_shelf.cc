@@ -63,6 +63,7 @@ Result<Shelf::Contents> DiskShelf::Load() {
       RETURN_IF_ERROR(RemoveTree(PathOf(name, extension)));
     } else if (extension.empty()) {
       contents.replicas.push_back(name);
+      loaded_.insert(name);
     }
   }
   return contents;
@@ -71,7 +72,7 @@ Result<Shelf::Contents> DiskShelf::Load() {
 Result<std::shared_ptr<RegionStore>> DiskShelf::Open(ReplicaName name) {
   ReplicaFolder folder(PathOf(name));
   RETURN_IF_ERROR(folder.Load());
-  return LevelDbStore::Open(resources_, folder.store());
+  return LevelDbStore::Open(resources_, folder.store(), /*fresh=*/!loaded_.contains(name));
 }
 
 Result<std::shared_ptr<RegionStore>> DiskShelf::NewStore(const std::string& folder, uint64_t size) {

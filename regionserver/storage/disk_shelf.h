@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "regionserver/storage/shelf.h"
@@ -40,6 +41,7 @@ class DiskShelf : public Shelf {
   const std::string folder_;
   const Settings::Storage settings_;
   StoreResources resources_;
+  std::set<ReplicaName> loaded_;  // An earlier process has had these open.
 };
 
 }  // namespace regiondb

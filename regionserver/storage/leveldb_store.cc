@@ -77,7 +77,7 @@ LevelDbStore::LevelDbStore(StoreResources& resources, std::string folder)
 LevelDbStore::~LevelDbStore() = default;
 
 Result<std::shared_ptr<RegionStore>> LevelDbStore::Open(StoreResources& resources,
-                                                        std::string folder) {
+                                                        std::string folder, bool fresh) {
   auto* const self = new LevelDbStore(resources, folder);
   std::shared_ptr<RegionStore> store(self);
   if (!PathExists(folder)) return store;
@@ -88,6 +88,8 @@ Result<std::shared_ptr<RegionStore>> LevelDbStore::Open(StoreResources& resource
   if (!PathExists(folder + "/CURRENT")) return Corruption("{}/CURRENT is missing", folder);
   ASSIGN_OR_RETURN(const std::string manifest, ManifestName(folder));
   RETURN_IF_ERROR(CheckManifest(folder + "/" + manifest));
+  // A killed process may have left its last edit unsynced, and LevelDB is about to act on it.
+  if (!fresh) RETURN_IF_ERROR(SyncTogether({folder + "/" + manifest, folder}));
   RETURN_IF_ERROR(self->OpenDatabase(false));
   return store;
 }

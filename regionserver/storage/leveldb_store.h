@@ -18,8 +18,9 @@ class StoreResources;
 class LevelDbStore : public RegionStore {
  public:
   // If `folder` holds no store, one is made by the first row or flush, so that creating a table
-  // costs no files.
-  static Result<std::shared_ptr<RegionStore>> Open(StoreResources& resources, std::string folder);
+  // costs no files. `fresh` saves a sync where no process has had the store open before.
+  static Result<std::shared_ptr<RegionStore>> Open(StoreResources& resources, std::string folder,
+                                                   bool fresh = false);
   ~LevelDbStore() override;
 
   Result<std::optional<std::string>> Get(std::string_view key) const override;

@@ -61,6 +61,9 @@ class GuardedManifest : public leveldb::WritableFile {
 
 std::unique_ptr<leveldb::WritableFile> GuardManifest(const std::string& path,
                                                      std::unique_ptr<leveldb::WritableFile> file) {
+  // After a crash, a manifest that never came into force is made again under the same name.
+  const Result<std::string> note = ReadFile(NoteOf(path));
+  if (note.ok() && Decoder(*note).Fixed64() == IdOf(path)) std::ignore = RemoveTree(NoteOf(path));
   return std::make_unique<GuardedManifest>(path, std::move(file));
 }
 

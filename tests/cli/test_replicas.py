@@ -67,8 +67,8 @@ class LostServers(unittest.TestCase):
                   "put", "t", "r", "f:v=1")
         self.assertIn("too few replicas", put.stderr)
 
-        eventually(lambda: cluster.cli("recover", "t").returncode == 1)
-        self.assertIn("any writes after that", cluster.cli("recover", "t").stdout)
+        eventually(lambda: "any writes after that" in cluster.cli("recover", "t").stdout)
+        self.assertEqual(cluster.cli("recover", "t").returncode, 1)
         self.assertIn("Recovered 1 region", cluster.ok("recover", "t", "--force"))
         cluster.ok("alter", "t", "--replicas", "1")
         cluster.ok("put", "t", "next", "f:v=1")

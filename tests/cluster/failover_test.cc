@@ -76,7 +76,8 @@ TEST(Failover, ARollingRestartFailsNoRequestAndEachServerHandsOverFirst) {
   const std::string log = cluster.LogOf("master-1");
   EXPECT_LT(log.find("server 1 is live, but it is stopping"),
             log.find("with servers 2 and 3 in sync"));
-  EXPECT_LT(log.find("with servers 2 and 3 in sync"), log.rfind("server 1 is down"));
+  EXPECT_NE(log.find("with servers 2 and 3 in sync"), std::string::npos);
+  EXPECT_LT(log.find("with servers 2 and 3 in sync"), log.find("server 1 is down"));
 }
 
 TEST(Failover, WithOneOfThreeLeftWritesFailByNameAndReadsGoOn) {

@@ -165,7 +165,10 @@ TEST(Recover, ASplitCaughtByADamagedWalIsFinishedByForce) {
   FlipByte(wal, ReadFile(wal)->find("first"));
   cluster.Start("regionserver-1");
 
-  ASSERT_TRUE(Eventually([&] { return !cluster.admin().PlanRecovery("t")->empty(); }));
+  ASSERT_TRUE(Eventually([&] {
+    const Result<std::vector<std::string>> losses = cluster.admin().PlanRecovery("t");
+    return losses.ok() && ::testing::Matches(ElementsAre(HasSubstr("from server 1")))(*losses);
+  }));
   ASSERT_OK(cluster.admin().ForceRecovery("t"));
   splitter.join();
   EXPECT_THAT(KeysOf(table.Scan()), ElementsAre("first", "second"));
@@ -216,7 +219,9 @@ TEST(Recover, AStaleReplicaServesOnlyByForceAndTheOthersThenGiveWay) {
   ASSERT_OK(table.Put("late", "f:v", "v"));
   for (const char* server : {"regionserver-1", "regionserver-2"}) cluster.Stop(server);
   cluster.Start("regionserver-3");
-  ASSERT_TRUE(Eventually([&] { return admin.PlanRecovery("t")->size() == 1; }));
+  ASSERT_TRUE(Eventually([&] {
+    return ::testing::Matches(ElementsAre(HasSubstr("from server 3")))(*admin.PlanRecovery("t"));
+  }));
   EXPECT_ERROR(table.WithTimeout(500ms).Get("early"), kDeadlineExceeded, "gave up");
 
   EXPECT_THAT(*admin.ForceRecovery("t"), ElementsAre(HasSubstr("it goes on from server 3")));

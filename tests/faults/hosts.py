@@ -1,5 +1,6 @@
 """Three hosts on one machine: network namespaces on a bridge, set up as docs/hosts.md says."""
 
+import glob
 import os
 import pathlib
 import signal
@@ -84,7 +85,8 @@ class Host:
         pid = self.pid(role)
         assert pid, f"{role} on host {self.number} has died by itself"
         os.kill(pid, number)
-        while number == signal.SIGKILL and len(list(pathlib.Path(f"/proc/{pid}/task").glob("*"))) > 1:
+        # It keeps its port until its last thread has gone.
+        while number == signal.SIGKILL and len(glob.glob(f"/proc/{pid}/task/*")) > 1:
             time.sleep(0.01)
 
     def cut(self, other):

@@ -134,8 +134,7 @@ class Faults:
 
     def cut_one_link(self):
         host = self.leader()
-        with self.cut([(host, self.chance.choice([h for h in self.hosts if h != host]))]):
-            time.sleep(self.chance.uniform(2, 6))
+        self.survive(self.cut([(host, self.chance.choice([h for h in self.hosts if h != host]))]))
 
     def all(self):
         return [self.kill_a_server, self.freeze_a_server, self.restart_a_server,

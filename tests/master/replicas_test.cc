@@ -182,12 +182,16 @@ TEST_F(Replicas, AForcedPrimaryThatFailsLeavesTheNextBestToBeForced) {
   ReportRestart(k2, 8);
   ReportRestart(k3, 7);
   std::vector<std::string> losses;
-  const auto recover = [&](const auto& state, Plan& plan) {
-    return RecoverTable(state, {1, "t"}, losses, plan);
+  const auto recover = [&](uint64_t request) {
+    return Run([&](const auto& state, Plan& plan) {
+      return RecoverTable(state, {request, "t"}, losses, plan);
+    });
   };
-  EXPECT_ERROR(Run(recover), kOutcomeUnknown, "on server 2");
+  EXPECT_ERROR(recover(1), kOutcomeUnknown, "on server 2");
+  EXPECT_FALSE(region().starts_empty);
   Report(k2, {.region = region().id, .phase = ReplicaPhase::kFailed, .failure = "damaged"});
-  EXPECT_ERROR(Run(recover), kOutcomeUnknown, "on server 3");
+  EXPECT_ERROR(recover(1), kOutcomeUnknown, "on server 2");  // The same call only waits.
+  EXPECT_ERROR(recover(2), kOutcomeUnknown, "on server 3");
 }
 
 TEST_F(Replicas, BesideOneGoodCopyStaleOnesAreReplacedOneAtATime) {
