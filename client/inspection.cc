@@ -56,11 +56,11 @@ Result<Inspection> Inspect(Cluster& cluster, const std::string& table, Depth dep
   return inspection;
 }
 
-const ReplicaDetail* Inspection::DetailOf(const RegionRecord& region, ServerId id) const {
-  const auto server = servers.find(id);
-  if (server == servers.end()) return nullptr;
-  const auto found = server->second.replicas.find(region.id);
-  return found == server->second.replicas.end() ? nullptr : &found->second;
+const ReplicaDetail* Inspection::DetailOf(const RegionRecord& region, ServerId server) const {
+  const auto holder = servers.find(server);
+  if (holder == servers.end()) return nullptr;
+  const auto found = holder->second.replicas.find(region.id);
+  return found == holder->second.replicas.end() ? nullptr : &found->second;
 }
 
 RegionInfo Inspection::Describe(const RegionRecord& region) const {

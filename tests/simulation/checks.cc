@@ -81,20 +81,20 @@ void Checks::CheckDeposed(Replica& replica, Epoch epoch) const {
           replica.context().self, replica.region());
 }
 
-void Checks::CheckDurable(RegionId id) const {
-  const RegionRecord* region = cluster_.master.stored().FindRegion(id);
-  if (region == nullptr || region->retired()) return;
+void Checks::CheckDurable(RegionId region) const {
+  const RegionRecord* record = cluster_.master.stored().FindRegion(region);
+  if (record == nullptr || record->retired()) return;
   LogPosition latest;
   for (const auto* positions : {&acknowledged_, &committed_}) {
-    const auto found = positions->find(id);
+    const auto found = positions->find(region);
     if (found != positions->end() && found->second.index > latest.index) latest = found->second;
   }
-  for (const ServerId server : region->in_sync) {
+  for (const ServerId server : record->in_sync) {
     Require(!latest.index || excused_.contains(server) ||
-                cluster_.Find(server)->disk().Holds(id, latest),
+                cluster_.Find(server)->disk().Holds(region, latest),
             "promise 1: server {} is in sync for region {}, and lacks the committed entry {} of "
             "epoch {}",
-            server, id, latest.index, latest.epoch);
+            server, region, latest.index, latest.epoch);
   }
 }
 
