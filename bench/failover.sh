@@ -9,6 +9,7 @@ set -euo pipefail
 source "$(dirname "$0")/../bin/lib/common.sh"
 source "$ROOT/bin/lib/build.sh"
 source "$ROOT/bin/lib/cluster.sh"
+source "$ROOT/bench/steady_writer.sh"
 
 help_if_asked "$@"
 parse_options "base-port rounds saturated" "$@"
@@ -34,23 +35,6 @@ daemon() { hangable "$ROOT/bin/regiondb-daemon.sh" "$1" regionserver --id "$2"; 
 pid() { cat "$scratch/run/regionserver-$1.pid"; }
 leader() { regiondb --json locate "$1" "$2" | sed -E 's/.*"primary":([0-9]+).*/\1/'; }
 await_sound() { until regiondb check >/dev/null; do :; done; }
-
-# start_writer TABLE ROW...
-start_writer() {
-  coproc WRITER { exec "$PROGRAMS/steady-writer" "$(cat "$scratch"/run/regionserver-*.address | paste -sd,)" "$@"; }
-}
-
-stop_writer() {
-  local input=${WRITER[1]} writer=$WRITER_PID
-  exec {input}>&-
-  wait "$writer"
-}
-
-# Sets GAP to the longest one since it was last called.
-read_gap() {
-  echo >&"${WRITER[1]}"
-  read -r GAP <&"${WRITER[0]}"
-}
 
 # Each of these is given the server that leads the writer's row, and leaves GAP set.
 sigkill() {
@@ -81,12 +65,6 @@ rolling_restart() {
   read_gap
 }
 
-report() {
-  local sorted
-  mapfile -t sorted < <(printf '%s\n' "${@:2}" | sort -n)
-  echo "{\"fault\":\"$1\",\"rounds\":$(($# - 1)),\"median_gap_ms\":${sorted[($# - 1) / 2]},\"max_gap_ms\":${sorted[-1]}}"
-}
-
 measure() {
   local gaps=() round server
   for ((round = 0; round < ${GIVEN[rounds]:-5}; round++)); do
@@ -97,7 +75,7 @@ measure() {
     "$1" "$server"
     gaps+=("$GAP")
   done
-  report "$1" "${gaps[@]}"
+  report_gaps fault "$1" "${gaps[@]}"
 }
 
 # The time from the kill until a row in each of the 3,000 regions has been written.
@@ -116,7 +94,7 @@ measure_many_regions() {
     daemon start 1
     regiondb drop many --yes >/dev/null
   done
-  report sigkill_1000_regions "${gaps[@]}"
+  report_gaps fault sigkill_1000_regions "${gaps[@]}"
 }
 
 measure_saturation() {
@@ -133,8 +111,9 @@ measure_saturation() {
 }
 
 hangable "$ROOT/bin/start-regiondb.sh" --base-port "${GIVEN[base-port]:-7600}"
+regiondb balancer off >/dev/null
 regiondb create one >/dev/null
-start_writer one a
+start_writer "$scratch" one a
 if [[ -n ${GIVEN[saturated]:-} ]]; then
   measure_saturation "${GIVEN[saturated]}"
   exit

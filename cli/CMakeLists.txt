@@ -1,6 +1,6 @@
 add_executable(regiondb-cli
-    cluster_commands.cc command.cc export_command.cc import_command.cc main.cc output.cc
-    region_commands.cc row_commands.cc row_options.cc split_plan.cc table_commands.cc
+    balance_commands.cc cluster_commands.cc command.cc export_command.cc import_command.cc main.cc
+    output.cc region_commands.cc row_commands.cc row_options.cc split_plan.cc table_commands.cc
     files/file_format.cc files/json_lines.cc files/key_file.cc files/layout.cc
     files/record_reader.cc files/row_source.cc files/table_file.cc files/table_writer.cc)
 regiondb_own_code(regiondb-cli)

@@ -20,7 +20,9 @@ std::string ToJson(const ClusterInfo& cluster) {
                          {"regions", std::to_string(info.regions)},
                          {"replicas", std::to_string(info.replicas)},
                          {"rack", json::Text(info.rack)},
-                         {"trouble", json::Text(info.trouble)}});
+                         {"trouble", json::Text(info.trouble)},
+                         {"label", json::Text(info.label)},
+                         {"draining", json::Bool(info.duty != Duty::kServing)}});
   };
   const auto region = [](const RegionName& name) {
     return json::Object({{"table", json::Text(name.table)}, {"region", std::to_string(name.id)}});
@@ -30,6 +32,8 @@ std::string ToJson(const ClusterInfo& cluster) {
                        {"servers", json::Array(cluster.servers, server)},
                        {"gateways", "[]"},
                        {"web", "null"},
+                       {"balancer", json::Text(NameOf(cluster.balancer))},
+                       {"balancing", json::Bool(cluster.balancing)},
                        {"unavailable", json::Array(cluster.unavailable, region)},
                        {"under_replicated", json::Array(cluster.under_replicated, region)},
                        {"warnings", json::Array(cluster.warnings, json::Text)}});
@@ -43,21 +47,27 @@ Status ShowStatus(Invocation& invocation) {
     return {};
   }
   const bool led = std::ranges::any_of(cluster.masters, &MasterInfo::active);
-  TextTable table({"ROLE", "ID", "ADDRESS", "STATE", "LEADS", "HOLDS", "RACK"});
+  TextTable table({"ROLE", "ID", "ADDRESS", "STATE", "LEADS", "HOLDS", "RACK", "LABEL"});
   for (const MasterInfo& master : cluster.masters) {
     table.Add({"master", std::to_string(master.id), master.address,
-               master.active ? "active" : (led ? "standby" : "unknown"), "", "", ""});
+               master.active ? "active" : (led ? "standby" : "unknown"), "", "", "", ""});
   }
   for (const ServerInfo& server : cluster.servers) {
     table.Add({"regionserver", std::to_string(server.id), server.address,
-               server.live ? "live" : "down", std::to_string(server.regions),
-               std::to_string(server.replicas), server.rack});
+               fmt::format("{}{}", server.live ? "live" : "down",
+                           server.duty == Duty::kServing ? ""
+                           : server.replicas > 0         ? ", draining"
+                                                         : ", drained"),
+               std::to_string(server.regions), std::to_string(server.replicas), server.rack,
+               server.label});
   }
   table.Finish();
   for (const ServerInfo& server : cluster.servers) {
     if (!server.trouble.empty()) fmt::print("Warning: server {}: {}\n", server.id, server.trouble);
   }
   for (const std::string& warning : cluster.warnings) fmt::print("Warning: {}\n", warning);
+  if (led && (cluster.balancing || cluster.balancer != BalancerMode::kAuto))
+    invocation.Report(DescribeBalancer(admin, cluster));
   if (!led) fmt::print("No master is active, so this is the last state that one reported.\n");
   return {};
 }

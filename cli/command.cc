@@ -53,9 +53,17 @@ std::vector<Option> GlobalOptions() {
   };
 }
 
+Option YesOption() { return {"yes", "", "do not ask before destroying data"}; }
+
 std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b) {
   a.insert(a.end(), b.begin(), b.end());
   return a;
+}
+
+Result<uint64_t> Invocation::Id(size_t i, std::string_view what) const {
+  const Result<int64_t> id = ParseInteger(argument(i), 1);
+  RETURN_IF_ERROR(id.status().WithContext(fmt::format("the {}'s id", what)));
+  return static_cast<uint64_t>(*id);
 }
 
 Result<std::optional<std::string>> Invocation::Bytes(std::string_view option) const {
@@ -100,6 +108,13 @@ Result<Client> Invocation::Connect() {
 Result<Admin> Invocation::admin() {
   ASSIGN_OR_RETURN(const Client client, Connect());
   return client.admin();
+}
+
+Result<Admin> Invocation::patient_admin() {
+  ASSIGN_OR_RETURN(const Admin usual, admin());
+  if (line_.Has("timeout")) return usual;
+  return usual.WithProgress(
+      [](const std::string& left) { fmt::print(stderr, "regiondb: waiting: {}\n", left); });
 }
 
 Result<Table> Invocation::table() {

@@ -25,6 +25,8 @@ class Invocation {
   const std::string& argument(size_t i) const { return line_.words().at(i + 1); }
   const std::string& table_name() const { return argument(0); }
 
+  // An argument that is a server's or a region's id.
+  Result<uint64_t> Id(size_t i, std::string_view what) const;
   // An option that holds a key or other bytes, unescaped.
   Result<std::optional<std::string>> Bytes(std::string_view option) const;
   // The comma-separated items of every use of an option, unescaped.
@@ -32,6 +34,8 @@ class Invocation {
 
   // Read the arguments before calling these: until then, an invalid one is a usage error.
   Result<Admin> admin();
+  // Unless --timeout is given, it waits for as long as the work goes on, and says what is left.
+  Result<Admin> patient_admin();
   Result<Table> table();
   bool reached_out() const { return reached_out_; }
 
@@ -62,11 +66,17 @@ struct Command {
 };
 
 std::vector<Option> GlobalOptions();
+Option YesOption();
 std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b);
+
+std::string_view NameOf(BalancerMode mode);
+// One line, with the plan that waits to be confirmed, if there is one.
+std::string DescribeBalancer(const Admin& admin, const ClusterInfo& cluster);
 
 std::vector<Command> ClusterCommands();
 std::vector<Command> TableCommands();
 std::vector<Command> RegionCommands();
+std::vector<Command> BalanceCommands();
 std::vector<Command> RowCommands();
 Command ImportCommand();
 Command ExportCommand();

@@ -14,6 +14,7 @@ std::vector<Command> AllCommands() {
   for (const std::vector<Command>& group : {ClusterCommands(),
                                             TableCommands(),
                                             RegionCommands(),
+                                            BalanceCommands(),
                                             RowCommands(),
                                             {ImportCommand(), ExportCommand()}}) {
     all.insert(all.end(), group.begin(), group.end());
@@ -24,7 +25,7 @@ std::vector<Command> AllCommands() {
 std::string Overview(const std::vector<Command>& commands) {
   std::string text = "Usage: regiondb [OPTION]... COMMAND [ARGUMENT]...\n\nCommands:\n";
   for (const Command& command : commands) {
-    text += fmt::format("  {:10}{}\n", command.name, command.summary);
+    text += fmt::format("  {:14}{}\n", command.name, command.summary);
   }
   return text + "\nOptions:\n" + DescribeOptions(GlobalOptions()) +
          "\nKeys and values are UTF-8, with \\xNN for a backslash or any other byte.\n"

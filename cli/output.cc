@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/hashing.h"
 #include "common/text.h"
 #include "regiondb/bytes.h"
 
@@ -44,7 +45,10 @@ void TextTable::Print(const std::vector<std::string>& row) const {
   fmt::print("{}{}\n", line, row.back());
 }
 
-std::string ShowKey(std::string_view key) { return key.empty() ? "\"\"" : Escape(key); }
+std::string ShowBound(const Hashing& hashing, std::string_view stored) {
+  if (stored.empty()) return "\"\"";
+  return hashing.hashed() ? ShowStoredKey(hashing, stored) : Escape(stored);
+}
 
 namespace json {
 

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "regiondb/schema.h"
+
 namespace regiondb::cli {
 
 // Aligned columns on stdout. The first rows set the widths, and the rest stream.
@@ -26,8 +28,8 @@ class TextTable {
   bool streaming_ = false;
 };
 
-// A key as a table shows it; an open end is "".
-std::string ShowKey(std::string_view key);
+// A region's start or end as a table shows it; an open one is "".
+std::string ShowBound(const Hashing& hashing, std::string_view stored);
 
 // JSON is printed as it is built, since rows stream and their fields keep their order.
 namespace json {

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/row_options.h"
+#include "common/schema_rules.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -98,8 +99,19 @@ Status Increment(Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::string column, Unescape(invocation.argument(2)));
   ASSIGN_OR_RETURN(const int64_t amount,
                    invocation.argument_count() > 3 ? ParseInteger(invocation.argument(3)) : 1);
+  ASSIGN_OR_RETURN(const auto shards,
+                   invocation.line().Integer("shards", 1, ShardedCounter::kMaxShards));
   ASSIGN_OR_RETURN(const Table table, invocation.table());
-  ASSIGN_OR_RETURN(const int64_t sum, table.Increment(row, column, amount));
+  const auto add = [&]() -> Result<int64_t> {
+    if (!shards) return table.Increment(row, column, amount);
+    ASSIGN_OR_RETURN(const auto counter,
+                     ShardedCounter::Of(table, row, column, static_cast<int>(*shards)));
+    if (amount == 0) return counter.Read();
+    RETURN_IF_ERROR(counter.Add(amount));
+    const Result<int64_t> read = counter.Read();
+    return read.ok() ? read : read.status().WithContext("it was added, but the sum cannot be read");
+  };
+  ASSIGN_OR_RETURN(const int64_t sum, add());
   fmt::print("{}\n", sum);
   return {};
 }
@@ -161,6 +173,23 @@ Status Delete(Invocation& invocation) {
   return table.Apply(mutation);
 }
 
+Status DeleteRange(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(invocation.table_name()));
+  ASSIGN_OR_RETURN(const KeyRange rows, ParseBounds(invocation));
+  // An empty shell variable must not widen it to the whole table.
+  if (invocation.line().Get("prefix") == "") return InvalidArgument("--prefix is empty");
+  if (rows == KeyRange()) {
+    return InvalidArgument("give a --start, --stop or --prefix; to delete every row, use truncate");
+  }
+  RETURN_IF_ERROR(
+      invocation.Confirm(fmt::format("delete the rows {} of table '{}'", rows.ToString(), name)));
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+  ASSIGN_OR_RETURN(const uint64_t count, table.DeleteRange(rows));
+  if (invocation.json()) json::Print(json::Object({{"deleted", std::to_string(count)}}));
+  invocation.Report(fmt::format("Deleted {}.", Plural(count, "row")));
+  return {};
+}
+
 Status Scan(Invocation& invocation) {
   ASSIGN_OR_RETURN(const ScanOptions options, ParseScanOptions(invocation));
   ASSIGN_OR_RETURN(ValueCodec codec, ValueCodec::Parse(invocation));
@@ -201,7 +230,10 @@ std::vector<Command> RowCommands() {
       {.name = "incr",
        .arguments = "TABLE ROW COLUMN [N]",
        .summary = "Add N (default 1) to a counter, and print its new value",
-       .notes = "A counter is an 8-byte integer that starts at 0. Read it with get --int64 COLUMN.",
+       .options = {{"shards", "N", "spread a hot counter over N rows, and print their sum"}},
+       .notes =
+           "A counter is an 8-byte integer that starts at 0. Read it with get --int64 COLUMN.\n"
+           "Read a sharded one by adding 0, which writes nothing. Never lower its --shards.",
        .example = "incr users ada info:visits",
        .run = Increment},
       {.name = "append",
@@ -229,6 +261,13 @@ std::vector<Command> RowCommands() {
        .notes = "A COLUMN is a family or family:qualifier.",
        .example = "delete users ada info:born",
        .run = Delete},
+      {.name = "delete-range",
+       .arguments = "TABLE",
+       .summary = "Delete a range of rows, on the servers",
+       .options = BoundOptions() + std::vector{YesOption()},
+       .notes = "It goes in small steps, and is not atomic. If it is interrupted, run it again.",
+       .example = "delete-range users --prefix test- --yes",
+       .run = DeleteRange},
       {.name = "scan",
        .arguments = "TABLE",
        .summary = "Read a range of rows, in key order",

@@ -30,11 +30,17 @@ std::vector<Option> VersionOptions() {
   };
 }
 
+std::vector<Option> BoundOptions() {
+  return {
+      {"start", "KEY", "the lowest key, included"},
+      {"stop", "KEY", "the highest key, excluded"},
+      {"prefix", "KEY", "only keys that start with this"},
+  };
+}
+
 std::vector<Option> RangeOptions() {
-  return std::vector<Option>{
-             {"start", "KEY", "the lowest key, included"},
-             {"stop", "KEY", "the highest key, excluded"},
-             {"prefix", "KEY", "only keys that start with this"},
+  return BoundOptions() +
+         std::vector<Option>{
              {"reverse", "", "highest key first; --start and --stop keep their meaning"},
              {"limit", "N", "at most N rows"},
              {"columns", "C,...", "only these families or family:qualifier columns", true},
@@ -57,6 +63,16 @@ Result<ReadOptions> ParseReadOptions(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const auto times, line.Read<Range>("time-range", ParseTimeRange));
   if (times) std::tie(options.min_timestamp, options.max_timestamp) = *times;
   return options;
+}
+
+Result<KeyRange> ParseBounds(const Invocation& invocation) {
+  ASSIGN_OR_RETURN(const auto start, invocation.Bytes("start"));
+  ASSIGN_OR_RETURN(const auto stop, invocation.Bytes("stop"));
+  ASSIGN_OR_RETURN(const auto prefix, invocation.Bytes("prefix"));
+  const KeyRange bounds{start.value_or(""), stop.value_or("")};
+  if (!bounds.stop.empty() && bounds.start > bounds.stop)
+    return InvalidArgument("--start is above --stop");
+  return bounds.Intersect(KeyRange::Prefix(prefix.value_or("")));
 }
 
 Result<ScanOptions> ParseScanOptions(const Invocation& invocation) {

@@ -11,10 +11,13 @@
 namespace regiondb::cli {
 
 std::vector<Option> VersionOptions();
-std::vector<Option> RangeOptions();  // These include VersionOptions.
+std::vector<Option> BoundOptions();
+std::vector<Option> RangeOptions();  // These include both of the above.
 Option Int64Option();
 
 Result<ReadOptions> ParseReadOptions(const Invocation& invocation);
+// What BoundOptions select.
+Result<KeyRange> ParseBounds(const Invocation& invocation);
 Result<ScanOptions> ParseScanOptions(const Invocation& invocation);
 
 // Converts between stored values and what people see: the same bytes, except in --int64 columns.

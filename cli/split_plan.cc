@@ -6,6 +6,7 @@
 
 #include "cli/files/key_file.h"
 #include "cli/output.h"
+#include "common/hashing.h"
 #include "common/schema_rules.h"
 
 namespace regiondb::cli {
@@ -64,6 +65,29 @@ Result<SplitKeys> ChooseKeys(const Invocation& invocation, const std::vector<std
   return invocation.List("splits");
 }
 
+Result<Hashing> ParseHashing(const Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  ASSIGN_OR_RETURN(const auto buckets, line.Integer("buckets", 2, kMaxBuckets));
+  ASSIGN_OR_RETURN(const auto length, line.Integer("hash-prefix-length", 1, INT32_MAX));
+  ASSIGN_OR_RETURN(const auto delimiter, invocation.Bytes("hash-delimiter"));
+  if (delimiter == "") return InvalidArgument("--hash-delimiter is empty");
+  if (!buckets && (length || delimiter)) return InvalidArgument("a hashed prefix needs --buckets");
+  const Hashing hashing{static_cast<int32_t>(buckets.value_or(0)),
+                        static_cast<int32_t>(length.value_or(0)), delimiter.value_or("")};
+  RETURN_IF_ERROR(CheckHashing(hashing));
+  return hashing;
+}
+
+Result<SplitKeys> KeysForBuckets(const CommandLine& line, const Hashing& hashing) {
+  for (const char* option : {"splits", "splits-file", "algorithm", "start", "end", "alphabet"}) {
+    if (line.Has(option))
+      return InvalidArgument("--{} cannot be used with --buckets, which spreads the keys itself",
+                             option);
+  }
+  ASSIGN_OR_RETURN(const auto regions, line.Integer("regions", 1, INT64_MAX));
+  return BucketSplitKeys(hashing, regions.value_or(hashing.buckets));
+}
+
 uint64_t Total(const SplitPlan& plan) {
   return std::accumulate(plan.sample_counts.begin(), plan.sample_counts.end(), uint64_t{0});
 }
@@ -86,6 +110,10 @@ std::vector<Option> SplitPlanOptions() {
       {"end", "KEY", "see --start"},
       {"alphabet", "CHARS", "keys are random strings of these characters"},
       {"sample", "FILE", "any keys: follow a sample, one key a line or a file to import"},
+      {"buckets", "N", "hash the keys into N buckets; --regions is then N by default"},
+      {"hash-prefix-length", "N",
+       "hash only the first N bytes, so that rows that share them stay together"},
+      {"hash-delimiter", "TEXT", "hash only what comes before this"},
       {"key", "NAME", "the sample's key column, if it is a file to import"},
       {"encoding", "NAME", "of these files, if not Unicode"},
       {"dry-run", "", "only show the regions, and how --sample would spread over them"},
@@ -97,12 +125,16 @@ Result<SplitPlan> MakeSplitPlan(const Invocation& invocation) {
   if (const auto path = invocation.line().Get("sample")) {
     ASSIGN_OR_RETURN(sample, ReadKeySample(*path, invocation.line()));
   }
-  ASSIGN_OR_RETURN(SplitKeys keys, ChooseKeys(invocation, sample));
   SplitPlan plan;
+  ASSIGN_OR_RETURN(plan.hashing, ParseHashing(invocation));
+  ASSIGN_OR_RETURN(SplitKeys keys, plan.hashing.hashed()
+                                       ? KeysForBuckets(invocation.line(), plan.hashing)
+                                       : ChooseKeys(invocation, sample));
   ASSIGN_OR_RETURN(plan.keys, SortSplitKeys(std::move(keys)));
   if (!sample.empty()) plan.sample_counts.resize(plan.keys.size() + 1);
   for (const std::string& key : sample) {
-    ++plan.sample_counts[std::ranges::upper_bound(plan.keys, key) - plan.keys.begin()];
+    ++plan.sample_counts[std::ranges::upper_bound(plan.keys, StoredKey(plan.hashing, key)) -
+                         plan.keys.begin()];
   }
   return plan;
 }
@@ -119,10 +151,12 @@ std::string SkewWarning(const SplitPlan& plan) {
     return "";
   }
   return fmt::format(
-      "skew: region {} would get {}% of the sample, and {} of the {} regions none of it; "
-      "--regions {} with --sample alone follows the keys",
-      RangeOf(plan, fullest - counts.begin()).ToString(), 100 * *fullest / Total(plan),
-      std::ranges::count(counts, 0), counts.size(), counts.size());
+      "skew: region {} would get {}% of the sample, and {} of the {} regions none of it; {}",
+      ShowStoredRange(plan.hashing, RangeOf(plan, fullest - counts.begin())),
+      100 * *fullest / Total(plan), std::ranges::count(counts, 0), counts.size(),
+      plan.hashing.hashed()
+          ? "too many keys share the part that is hashed"
+          : fmt::format("--regions {} with --sample alone follows the keys", counts.size()));
 }
 
 void PrintSplitPlan(const SplitPlan& plan, bool as_json) {
@@ -140,7 +174,8 @@ void PrintSplitPlan(const SplitPlan& plan, bool as_json) {
   const uint64_t total = Total(plan);
   for (size_t i = 0; i <= plan.keys.size(); ++i) {
     const KeyRange range = RangeOf(plan, i);
-    std::vector<std::string> row{std::to_string(i + 1), ShowKey(range.start), ShowKey(range.stop)};
+    std::vector<std::string> row{std::to_string(i + 1), ShowBound(plan.hashing, range.start),
+                                 ShowBound(plan.hashing, range.stop)};
     if (total > 0) {
       row.insert(row.end(),
                  {std::to_string(counts[i]), fmt::format("{}%", 100 * counts[i] / total)});

@@ -1,4 +1,4 @@
-// `create`'s options for pre-splitting.
+// `create`'s options for hashing and pre-splitting.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,8 @@
 namespace regiondb::cli {
 
 struct SplitPlan {
-  std::vector<std::string> keys;        // In order.
+  Hashing hashing;
+  std::vector<std::string> keys;        // Stored keys, in order.
   std::vector<uint64_t> sample_counts;  // Per region; empty without --sample.
 };
 

@@ -11,8 +11,6 @@
 namespace regiondb::cli {
 namespace {
 
-Option YesOption() { return {"yes", "", "do not ask before destroying data"}; }
-
 std::vector<Option> SettingOptions() {
   return {
       {"versions", "N", "versions that each column keeps (default 1)"},
@@ -23,6 +21,8 @@ std::vector<Option> SettingOptions() {
       {"flush-size", "SIZE", "writes that a region holds in memory; sets the first thresholds"},
       {"prefix-length", "N", "for key-prefix: bytes that keep rows together"},
       {"delimiter", "TEXT", "for delimited-key-prefix: what ends the prefix"},
+      {"busy-rate", "N", "operations a second past which a region splits, or 'off' or 'default'"},
+      {"auto-merge", "on|off", "whether small, quiet neighbours merge by themselves (default on)"},
   };
 }
 
@@ -31,6 +31,17 @@ Result<std::chrono::milliseconds> ParseTtl(std::string_view text) {
   ASSIGN_OR_RETURN(const std::chrono::milliseconds ttl, ParseDuration(text));
   if (ttl.count() == 0) return InvalidArgument("it must be above 0; write 'forever' for no TTL");
   return ttl;
+}
+
+Result<int64_t> ParseBusyRate(std::string_view text) {
+  if (text == "off") return kNeverBusy;
+  if (text == "default") return 0;
+  return ParseInteger(text, 1);
+}
+
+Result<bool> ParseSwitch(std::string_view text) {
+  if (text == "on" || text == "off") return text == "on";
+  return InvalidArgument("{} is neither on nor off", Quote(text));
 }
 
 struct TableSettings {
@@ -57,6 +68,8 @@ Result<TableSettings> ParseSettings(const Invocation& invocation) {
   ASSIGN_OR_RETURN(out.split.flush_size, line.Read<uint64_t>("flush-size", ParseSize));
   ASSIGN_OR_RETURN(out.split.prefix_length, line.Integer("prefix-length", 1, INT32_MAX));
   ASSIGN_OR_RETURN(out.split.delimiter, invocation.Bytes("delimiter"));
+  ASSIGN_OR_RETURN(out.split.busy_rate, line.Read<int64_t>("busy-rate", ParseBusyRate));
+  ASSIGN_OR_RETURN(out.split.auto_merge, line.Read<bool>("auto-merge", ParseSwitch));
   return out;
 }
 
@@ -83,9 +96,16 @@ Status Create(Invocation& invocation) {
     PrintSplitPlan(plan, invocation.json());
     return {};
   }
+  TableSpec spec{name,           settings.For(families), plan.keys,
+                 settings.split, settings.replicas,      plan.hashing};
+  if (plan.hashing.hashed()) {
+    spec.regions = static_cast<int32_t>(plan.keys.size() + 1);
+    spec.split_keys.clear();
+  }
+  spec.label = invocation.line().Get("on").value_or("");
+  RETURN_IF_ERROR(CheckLabel(spec.label));
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
-  RETURN_IF_ERROR(admin.CreateTable(
-      {name, settings.For(families), plan.keys, settings.split, settings.replicas}));
+  RETURN_IF_ERROR(admin.CreateTable(spec));
   invocation.Report(
       fmt::format("Created table '{}' with {}.", name, Plural(plan.keys.size() + 1, "region")));
   return {};
@@ -122,21 +142,47 @@ Status Alter(Invocation& invocation) {
   return {};
 }
 
+uint64_t BusyRateOf(const Schema& schema) {
+  const Result<const SplitPolicy*> policy = FindSplitPolicy(schema.split.policy);
+  return policy.ok() ? BusyRate(**policy, schema.split) : 0;
+}
+
+std::string DescribeHashing(const Hashing& hashing) {
+  if (!hashing.hashed()) return "by range";
+  const std::string part =
+      hashing.prefix_length > 0    ? "the first " + Plural(hashing.prefix_length, "byte")
+      : !hashing.delimiter.empty() ? "the part before " + Quote(hashing.delimiter)
+                                   : "the whole key";
+  return fmt::format("{} buckets, by a hash of {}", hashing.buckets, part);
+}
+
 std::string ToJson(const Schema& schema) {
+  const auto placement = [](const Placement& p) {
+    return json::Object({{"start", json::Bytes(p.rows.start)},
+                         {"end", json::Bytes(p.rows.stop)},
+                         {"label", json::Text(p.label)}});
+  };
   const auto family = [](const Family& f) {
     return json::Object({{"name", json::Bytes(f.name)},
                          {"versions", std::to_string(f.versions)},
                          {"ttl_ms", f.ttl == kForever ? "null" : std::to_string(f.ttl.count())}});
   };
-  return json::Object({{"name", json::Text(schema.name)},
-                       {"enabled", json::Bool(schema.enabled)},
-                       {"families", json::Array(schema.families, family)},
-                       {"replicas", std::to_string(schema.replicas)},
-                       {"split_policy", json::Text(schema.split.policy)},
-                       {"max_region_size", std::to_string(schema.split.max_region_size)},
-                       {"flush_size", std::to_string(schema.split.flush_size)},
-                       {"prefix_length", std::to_string(schema.split.prefix_length)},
-                       {"delimiter", json::Bytes(schema.split.delimiter)}});
+  return json::Object(
+      {{"name", json::Text(schema.name)},
+       {"enabled", json::Bool(schema.enabled)},
+       {"families", json::Array(schema.families, family)},
+       {"replicas", std::to_string(schema.replicas)},
+       {"split_policy", json::Text(schema.split.policy)},
+       {"max_region_size", std::to_string(schema.split.max_region_size)},
+       {"flush_size", std::to_string(schema.split.flush_size)},
+       {"prefix_length", std::to_string(schema.split.prefix_length)},
+       {"delimiter", json::Bytes(schema.split.delimiter)},
+       {"busy_rate", BusyRateOf(schema) == 0 ? "null" : std::to_string(BusyRateOf(schema))},
+       {"auto_merge", json::Bool(schema.split.auto_merge)},
+       {"buckets", std::to_string(schema.hashing.buckets)},
+       {"hash_prefix_length", std::to_string(schema.hashing.prefix_length)},
+       {"hash_delimiter", json::Bytes(schema.hashing.delimiter)},
+       {"placements", json::Array(schema.placements, placement)}});
 }
 
 Status Describe(Invocation& invocation) {
@@ -150,11 +196,18 @@ Status Describe(Invocation& invocation) {
   TextTable facts({"Table", schema.name});
   facts.Add({"State", schema.enabled ? "enabled" : "disabled"});
   facts.Add({"Replicas", std::to_string(schema.replicas)});
+  facts.Add({"Partitioned", DescribeHashing(schema.hashing)});
   facts.Add({"Split policy", split.policy});
   if (split.prefix_length > 0) facts.Add({"Prefix length", std::to_string(split.prefix_length)});
   if (!split.delimiter.empty()) facts.Add({"Delimiter", Escape(split.delimiter)});
   facts.Add({"Max region size", FormatSize(split.max_region_size)});
   facts.Add({"Flush size", FormatSize(split.flush_size)});
+  facts.Add({"Busy rate", BusyRateOf(schema) == 0
+                              ? "off"
+                              : fmt::format("{} operations a second", BusyRateOf(schema))});
+  facts.Add({"Auto-merge", split.auto_merge ? "on" : "off"});
+  for (const auto& [rows, label] : schema.placements)
+    facts.Add({"Placed", fmt::format("{} on {}", rows.ToString(), label)});
   facts.Finish();
   fmt::print("\n");
   TextTable families({"FAMILY", "VERSIONS", "TTL"});
@@ -193,9 +246,10 @@ std::vector<Command> TableCommands() {
   return {
       {.name = "create",
        .arguments = "TABLE",
-       .summary = "Create a table, pre-split if you like",
+       .summary = "Create a table, pre-split or hashed if you like",
        .options =
-           std::vector<Option>{{"families", "NAME,...", "column families (default: f)", true}} +
+           std::vector<Option>{{"families", "NAME,...", "column families (default: f)", true},
+                               {"on", "LABEL", "place it on the servers that have this label"}} +
            SplitPlanOptions() + SettingOptions(),
        .notes =
            "TABLE may be NAMESPACE:TABLE. A method of pre-splitting helps only if it suits the\n"

@@ -1,13 +1,11 @@
 // Compares the replicas of each region at one index of its log.
 #include <future>
 
-#include "client/cluster.h"
+#include "client/server_call.h"
 #include "common/errors.h"
-#include "common/rpc/convert.h"
 #include "common/schema_rules.h"
 #include "common/text.h"
 #include "regiondb/admin.h"
-#include "wire/RegionService.h"
 
 namespace regiondb {
 namespace {
@@ -17,17 +15,6 @@ constexpr Millis kSettleTime{5000};
 constexpr int32_t kServerWaitMs = 1000;
 
 using Faults = std::vector<std::string>;
-
-template <typename Function>
-Result<int64_t> Ask(Cluster& cluster, const ServerRecord* server, Millis timeout, Function&& call) {
-  if (server == nullptr) return Unavailable("its server is unknown");
-  wire::AuditReply reply;
-  const CallResult result = cluster.pool().Call<wire::RegionServiceClient>(
-      {server->address, server->uuid}, timeout, [&](auto& stub) { call(stub, reply); });
-  RETURN_IF_ERROR(result.status);
-  RETURN_IF_ERROR(FromWire(reply.status));
-  return reply.number;
-}
 
 Result<Faults> Audit(Cluster& cluster, const RegionRecord& region, const Members& members,
                      Millis timeout) {

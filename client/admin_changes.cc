@@ -1,7 +1,8 @@
-// The Admin calls that change the map, and so need the master.
-#include "client/cluster.h"
+// The Admin calls that change tables and their boundaries.
 #include "client/inspection.h"
+#include "client/master_caller.h"
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/rpc/convert.h"
 #include "common/schema_rules.h"
 #include "regiondb/admin.h"
@@ -10,51 +11,29 @@
 namespace regiondb {
 namespace {
 
-using MasterCall = std::function<void(wire::MasterServiceClient& master, wire::Status& reply,
-                                      const wire::AdminCall& call)>;
-
-// Repeats the call, under one id, until the master says that the work is finished.
-Status CallMaster(Cluster& cluster, Millis timeout, std::string_view table,
-                  const MasterCall& send) {
-  wire::AdminCall call;
-  call.id = static_cast<int64_t>(RandomId());
-  ASSIGN_OR_RETURN(call.table, CanonicalTableName(table));
-  bool uncertain = false;
-  Retry retry(timeout);
-  const auto attempt = [&]() -> Status {
-    ASSIGN_OR_RETURN(const MapAnswer answer, cluster.ReadFreshMap({MapQuery::kNoTable}, retry));
-    const MasterRecord* master = ActiveMaster(*answer.excerpt.members);
-    if (!answer.from_master || master == nullptr) return Unavailable("no master is active");
-    call.wait_ms = retry.ServerWaitMs();
-    wire::Status reply;
-    const CallResult result = cluster.pool().Call<wire::MasterServiceClient>(
-        {master->address}, retry.AttemptTimeout(), [&](auto& stub) { send(stub, reply, call); });
-    Status status = result.status.ok() ? FromWire(reply) : result.status;
-    uncertain |= result.sent && (status.code() == StatusCode::kUnavailable ||
-                                 status.code() == StatusCode::kOutcomeUnknown);
-    return status;
-  };
-  Status telling;  // The master's own reason says more than a last attempt that ran out of time.
-  while (true) {
-    Status status = attempt();
-    const bool waiting = status.code() == StatusCode::kOutcomeUnknown;
-    const bool timed_out = status.code() == StatusCode::kDeadlineExceeded;
-    if (!waiting && !timed_out && !IsPassing(status)) return status;
-    if (waiting || telling.code() != StatusCode::kOutcomeUnknown) telling = status;
-    if (!retry.Pause()) return retry.GiveUp(telling, uncertain);
-  }
-}
-
-Result<std::vector<std::string>> Recover(Cluster& cluster, Millis timeout, std::string_view table,
+Result<std::vector<std::string>> Recover(const MasterCaller& caller, std::string_view table,
                                          bool force) {
   std::vector<std::string> losses;
-  RETURN_IF_ERROR(CallMaster(cluster, timeout, table, [&](auto& master, auto& status, auto& call) {
+  RETURN_IF_ERROR(caller.Call(table, [&](auto& stub, auto& status, auto& call) {
     wire::RecoverReply reply;
-    master.RecoverTable(reply, call, force);
+    stub.RecoverTable(reply, call, force);
     status = reply.status;
     losses.insert(losses.end(), reply.losses.begin(), reply.losses.end());
   }));
   return losses;
+}
+
+Result<std::vector<std::string>> SplitKeysOf(const TableSpec& spec) {
+  RETURN_IF_ERROR(CheckHashing(spec.hashing));
+  if (!spec.hashing.hashed()) {
+    if (spec.regions)
+      return InvalidArgument(
+          "a table that is not hashed takes split keys, not a number of regions");
+    return spec.split_keys;
+  }
+  if (!spec.split_keys.empty())
+    return InvalidArgument("a hashed table takes a number of regions, not split keys");
+  return BucketSplitKeys(spec.hashing, spec.regions.value_or(spec.hashing.buckets));
 }
 
 Status CheckSize(Cluster& cluster, const std::vector<std::string>& split_keys) {
@@ -69,17 +48,20 @@ Status CheckSize(Cluster& cluster, const std::vector<std::string>& split_keys) {
 
 }  // namespace
 
+MasterCaller Admin::master() const { return {*cluster_, timeout_, progress_}; }
+
 Status Admin::CreateTable(const TableSpec& spec) const {
-  RETURN_IF_ERROR(CheckSize(*cluster_, spec.split_keys));
+  ASSIGN_OR_RETURN(const std::vector<std::string> split_keys, SplitKeysOf(spec));
+  RETURN_IF_ERROR(CheckSize(*cluster_, split_keys));
   const wire::TableChange table = ToWire(AsChange(spec));
-  return CallMaster(*cluster_, timeout_, spec.name, [&](auto& master, auto& reply, auto& call) {
-    master.CreateTable(reply, call, table, spec.split_keys);
+  return master().Call(spec.name, [&](auto& stub, auto& reply, auto& call) {
+    stub.CreateTable(reply, call, table, split_keys, ToWire(spec.hashing), spec.label);
   });
 }
 
 Status Admin::AlterTable(std::string_view table, const TableChange& change) const {
-  return CallMaster(*cluster_, timeout_, table, [&](auto& master, auto& reply, auto& call) {
-    master.AlterTable(reply, call, ToWire(change));
+  return master().Call(table, [&](auto& stub, auto& reply, auto& call) {
+    stub.AlterTable(reply, call, ToWire(change));
   });
 }
 
@@ -92,9 +74,8 @@ Status Admin::EnableTable(std::string_view table) const {
 }
 
 Status Admin::TruncateTable(std::string_view table) const {
-  return CallMaster(*cluster_, timeout_, table, [](auto& master, auto& reply, auto& call) {
-    master.TruncateTable(reply, call);
-  });
+  return master().Call(
+      table, [](auto& stub, auto& reply, auto& call) { stub.TruncateTable(reply, call); });
 }
 
 Status Admin::DropTable(std::string_view table) const {
@@ -103,31 +84,63 @@ Status Admin::DropTable(std::string_view table) const {
     ASSIGN_OR_RETURN(const MapAnswer answer, cluster_->ReadFreshMap({name}, retry));
     if (answer.from_master) {
       const int64_t first_id = ToWire(answer.excerpt.tables.front().first_id);
-      return CallMaster(
-          *cluster_, Remaining(retry.deadline()), name,
-          [&](auto& master, auto& reply, auto& call) { master.DropTable(reply, call, first_id); });
+      return WithTimeout(Remaining(retry.deadline()))
+          .master()
+          .Call(name, [&](auto& stub, auto& reply, auto& call) {
+            stub.DropTable(reply, call, first_id);
+          });
     }
     if (!retry.Pause()) return retry.GiveUp(Unavailable("no master is active"), false);
   }
 }
 
 Result<std::vector<std::string>> Admin::PlanRecovery(std::string_view table) const {
-  return Recover(*cluster_, timeout_, table, /*force=*/false);
+  return Recover(master(), table, /*force=*/false);
 }
 
 Result<std::vector<std::string>> Admin::ForceRecovery(std::string_view table) const {
-  return Recover(*cluster_, timeout_, table, /*force=*/true);
+  return Recover(master(), table, /*force=*/true);
 }
 
 Status Admin::SplitAtRows(std::string_view table, const std::vector<std::string>& rows) const {
   RETURN_IF_ERROR(CheckSize(*cluster_, rows));
-  return CallMaster(*cluster_, timeout_, table, [&](auto& master, auto& reply, auto& call) {
-    master.SplitTable(reply, call, rows);
-  });
+  return master().Call(
+      table, [&](auto& stub, auto& reply, auto& call) { stub.SplitTable(reply, call, rows); });
 }
 
 Status Admin::SplitAt(std::string_view table, std::string_view row) const {
-  return SplitAtRows(table, {std::string(row)});
+  if (row.empty()) return SplitAtRows(table, {""});  // The master says why not.
+  ASSIGN_OR_RETURN(const Schema schema, DescribeTable(table));
+  return SplitAtRows(table, {StoredKey(schema.hashing, row)});
+}
+
+Status Admin::MergeRegions(std::string_view table, uint64_t region, uint64_t other) const {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
+  if (region == other) return InvalidArgument("a region cannot be merged with itself");
+  Retry retry(timeout_);
+  ASSIGN_OR_RETURN(
+      const MapAnswer answer,
+      cluster_->ReadFreshMap({.table = name, .max_regions = MapQuery::kAllRegions}, retry));
+  std::string boundary;
+  bool first = true;
+  for (const RegionRecord& record : answer.excerpt.regions) {
+    if (record.id.value() != region && record.id.value() != other) continue;
+    if (std::exchange(first, false) && record.id.value() == other) std::swap(region, other);
+    boundary = record.range.start;
+  }
+  return master().Call(name, [&](auto& stub, auto& reply, auto& call) {
+    stub.MergeRegions(reply, call, Signed(region), Signed(other), boundary);
+  });
+}
+
+Status Admin::Unpin(std::string_view table, const std::vector<std::string>& rows) const {
+  RETURN_IF_ERROR(CheckSize(*cluster_, rows));
+  ASSIGN_OR_RETURN(const Schema schema, DescribeTable(table));
+  std::vector<std::string> keys;
+  keys.reserve(rows.size());
+  for (const std::string& row : rows) keys.push_back(StoredKey(schema.hashing, row));
+  return master().Call(
+      table, [&](auto& stub, auto& reply, auto& call) { stub.UnpinTable(reply, call, keys); });
 }
 
 Result<std::vector<std::string>> Admin::SplitRegions(std::string_view table) const {

@@ -3,8 +3,10 @@
 #include <set>
 
 #include "client/cluster.h"
+#include "client/hot_spots.h"
 #include "client/inspection.h"
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "regiondb/admin.h"
 #include "regiondb/bytes.h"
@@ -23,7 +25,11 @@ Status CheckServing(const Inspection& inspection, const std::string& address) {
     return candidate.live && candidate.address == address &&
            inspection.servers.at(candidate.id).reached.ok();
   });
-  if (server == members.servers.end()) return Busy("{} has not joined the cluster", address);
+  if (server == members.servers.end()) {
+    return inspection.decommissioned.contains(address)
+               ? Status()
+               : Busy("{} has not joined the cluster", address);
+  }
   for (const RegionRecord& region : inspection.map.regions) {
     const std::string state = inspection.Describe(region).state;
     const ReplicaDetail* held = inspection.DetailOf(region, server->id);
@@ -59,8 +65,11 @@ Result<ClusterInfo> Admin::DescribeCluster() const {
     const bool live =
         inspection.from_master ? server.live : inspection.servers.at(server.id).reached.ok();
     info.servers.push_back({server.id.value(), server.address, live, led[server.id],
-                            held[server.id], server.rack, server.trouble});
+                            held[server.id], server.rack, server.trouble,
+                            inspection.RoleOf(server.id).duty, inspection.RoleOf(server.id).label});
   }
+  info.balancer = inspection.map.policy->mode;
+  info.balancing = inspection.map.policy->balancing;
   AddWarnings(inspection, info);
   return info;
 }
@@ -86,8 +95,13 @@ Result<std::vector<RegionInfo>> Admin::ListRegions(std::string_view table) const
   for (int attempt = 1;; ++attempt) {
     ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, Depth::kSizes, retry));
     std::vector<RegionInfo> regions;
+    std::map<RegionId, std::string> advice = AdviseOnRegions(inspection);
     for (const RegionRecord& region : inspection.map.regions) {
-      regions.push_back(inspection.Describe(region));
+      RegionInfo& info = regions.emplace_back(inspection.Describe(region));
+      // The verdict on a region that is past its busy rate has the advice already.
+      const std::string& more = advice[region.id];
+      if (!more.empty() && info.explanation.find(more) == std::string::npos)
+        info.explanation += "; " + more;
     }
     // A region that split between reading the map and asking its server looks as if it were lost.
     const bool sound = std::ranges::count(regions, "failed", &RegionInfo::state) == 0;
@@ -98,10 +112,22 @@ Result<std::vector<RegionInfo>> Admin::ListRegions(std::string_view table) const
 Result<RegionInfo> Admin::LocateRegion(std::string_view table, std::string_view row) const {
   RETURN_IF_ERROR(cluster_->pool().greeting()->limits.CheckRowKey(row));
   ASSIGN_OR_RETURN(const std::vector<RegionInfo> regions, ListRegions(table));
+  ASSIGN_OR_RETURN(const Schema schema, DescribeTable(table));
+  const std::string key = StoredKey(schema.hashing, row);
   for (const RegionInfo& region : regions) {
-    if (region.range.Contains(row)) return region;
+    if (region.range.Contains(key)) return region;
   }
   return Corruption("no region holds {}", Quote(row));
+}
+
+Result<HotSpots> Admin::FindHotSpots(std::string_view table, size_t count) const {
+  std::string name;
+  if (!table.empty()) {
+    ASSIGN_OR_RETURN(name, CanonicalTableName(table));
+  }
+  Retry retry(timeout_);
+  ASSIGN_OR_RETURN(const Inspection inspection, Inspect(*cluster_, name, Depth::kSizes, retry));
+  return RankHotSpots(inspection, count);
 }
 
 Result<std::vector<std::string>> Admin::Check(std::string_view table) const {

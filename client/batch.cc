@@ -6,6 +6,7 @@
 
 #include "client/row_decoder.h"
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/rpc/convert.h"
 #include "regiondb/bytes.h"
 #include "wire/RegionService.h"
@@ -48,7 +49,7 @@ class BatchRun {
     uint64_t size = 0;
     for (const Operation& operation : batch_.operations) {
       Status& status = statuses_[operation.position];
-      status = limits.CheckRowKey(operation.row);
+      if (batch_.range_hashing == nullptr) status = limits.CheckRowKey(operation.row);
       if (status.ok()) status = limits.CheckRequest(OperationSize(operation));
       if (!status.ok()) continue;
       size += OperationSize(operation);
@@ -99,17 +100,29 @@ class BatchRun {
 
   // In row order, so that all the operations on a row take the same route, and keep their order.
   std::vector<ServerCall> Group(std::vector<size_t> positions) {
-    std::ranges::sort(positions, {}, [this](size_t position) {
-      return std::pair(batch_.operations[position].row, position);
-    });
+    const std::shared_ptr<const Hashing> hashing = router_.hashing();
+    if (batch_.range_hashing != nullptr && *batch_.range_hashing != *hashing) {
+      statuses_.front() = router_.Replaced();
+      return {};
+    }
+    const bool hashes = hashing->hashed() && batch_.range_hashing == nullptr;
+    if (hashes) {
+      stored_keys_.resize(batch_.operations.size());
+      for (const size_t i : positions)
+        stored_keys_[i] = StoredKey(*hashing, batch_.operations[i].row);
+    }
+    const auto key_of = [&](size_t i) {
+      return hashes ? std::string_view(stored_keys_[i]) : batch_.operations[i].row;
+    };
+    std::ranges::sort(positions, {}, [&](size_t i) { return std::pair(key_of(i), i); });
     std::vector<ServerCall> calls;
     ServerCall* call = nullptr;
     for (auto next = positions.begin(); next != positions.end(); ++next) {
-      const Operation& operation = batch_.operations[*next];
+      const Operation operation{*next, key_of(*next), batch_.operations[*next].steps};
       if (call == nullptr || !call->parts.back().route->range.Contains(operation.row)) {
         const auto route = router_.Locate({operation.row}, retry_.deadline());
-        if (!route.ok()) {
-          Fail({next, positions.end()}, route.status(), false);
+        if (!route.ok() || *(*route)->hashing != *hashing) {
+          Fail({next, positions.end()}, route.ok() ? router_.Replaced() : route.status(), false);
           break;
         }
         call = &AddPart(calls, *route);
@@ -145,6 +158,7 @@ class BatchRun {
     request.write_id.call = static_cast<int64_t>(session_.calls);
     request.write_id.first_sent_ms = first_sent_ms_;
     request.allow_stale = batch_.allow_stale;
+    request.deletes_range = batch_.range_hashing != nullptr;
     const Patience patience(retry_.AttemptTimeout(), [this, &call] {
       return router_.IsWorthWaitingFor(call.server, *call.parts.front().route, batch_.allow_stale);
     });
@@ -217,6 +231,7 @@ class BatchRun {
   Retry retry_;
   std::vector<Status> statuses_;
   std::vector<bool> uncertain_;
+  std::vector<std::string> stored_keys_;  // In a hashed table.
   int64_t clock_offset_ms_ = 0;
 
   // Of the slice under way.

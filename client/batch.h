@@ -17,6 +17,9 @@ struct Batch {
   bool writes = false;
   std::string_view selection;  // These two are for gets.
   bool allow_stale = false;
+  // Set for a step in deleting a range: the one operation's row and steps are its bounds, as stored
+  // keys made with this. If the table has another by now, the step fails with kWrongRegion.
+  const Hashing* range_hashing = nullptr;
   // Given each outcome but a refusal or a failed condition, on the caller's thread.
   std::function<Status(size_t position, const Outcome& outcome, bool stale)> on_outcome;
 };

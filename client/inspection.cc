@@ -33,8 +33,15 @@ Result<Inspection> Inspect(Cluster& cluster, const std::string& table, Depth dep
   ASSIGN_OR_RETURN(
       MapAnswer answer,
       cluster.ReadFreshMap({.table = table, .max_regions = MapQuery::kAllRegions}, retry));
-  const Members members = answer.excerpt.members.value_or(Members());
   Inspection inspection{std::move(answer.excerpt), answer.from_master};
+  if (!inspection.map.policy) inspection.map.policy.emplace();
+  if (!inspection.map.members) inspection.map.members.emplace();
+  Members& members = *inspection.map.members;
+  std::erase_if(members.servers, [&](const ServerRecord& server) {
+    const bool gone = inspection.RoleOf(server.id).duty == Duty::kDecommissioned;
+    if (gone) inspection.decommissioned.insert(server.address);
+    return gone;
+  });
   wire::InspectRequest request;
   request.table = table.empty() ? 0 : ToWire(inspection.map.tables.front().id);
   request.split_rows = depth == Depth::kMiddles;
@@ -63,12 +70,21 @@ const ReplicaDetail* Inspection::DetailOf(const RegionRecord& region, ServerId s
   return found == holder->second.replicas.end() ? nullptr : &found->second;
 }
 
+const Schema& Inspection::SchemaOf(const RegionRecord& region) const {
+  return std::ranges::find(map.tables, region.table, &TableRecord::id)->schema;
+}
+
 RegionInfo Inspection::Describe(const RegionRecord& region) const {
   RegionInfo info{.id = region.id.value(),
                   .range = region.range,
                   .epoch = region.epoch.value(),
                   .primary = region.primary.value(),
-                  .pinned = region.pinned};
+                  .pinned = region.pinned,
+                  .split_for_load = region.split_for_load};
+  for (const ServerId server : region.target) info.target.push_back(server.value());
+  if (const std::optional<MergeIntent>& merge = region.merge) {
+    info.merges_with = (merge->lower == region.id ? merge->upper : merge->lower).value();
+  }
   for (const ServerId server : region.in_sync) info.replicas.push_back(server.value());
   for (const ServerId server : region.joining) info.joining.push_back(server.value());
   std::ranges::sort(info.replicas);
@@ -84,14 +100,18 @@ RegionInfo Inspection::Describe(const RegionRecord& region) const {
   const ReplicaReport& report = detail->report;
   const bool serving = report.phase == ReplicaPhase::kServing && report.epoch == region.epoch;
   info.state = report.phase == ReplicaPhase::kFailed                   ? "failed"
+               : region.merge && report.phase == ReplicaPhase::kSealed ? "merging"
                : region.split || report.phase == ReplicaPhase::kSealed ? "splitting"
                : serving                                               ? "serving"
                                                                        : "opening";
   info.bytes = detail->bytes;
-  info.untrimmed = std::ranges::any_of(region.in_sync, [&](ServerId server) {
+  for (const ServerId server : region.in_sync) {
     const ReplicaDetail* replica = DetailOf(region, server);
-    return replica != nullptr && replica->untrimmed;
-  });
+    if (replica == nullptr) continue;
+    info.untrimmed |= replica->untrimmed;
+    info.reads_per_second += replica->traffic.reads;
+    info.writes_per_second += replica->traffic.writes;
+  }
   info.explanation = report.phase == ReplicaPhase::kFailed ? report.failure : detail->verdict;
   return info;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,15 +22,18 @@ struct ServerInspection {
 };
 
 struct Inspection {
-  MapChange map;  // Live tables, and their regions in key order.
+  MapChange map;  // Live tables, and their regions in key order. No decommissioned servers.
   bool from_master = false;
   std::map<ServerId, ServerInspection> servers;
+  std::set<std::string> decommissioned;  // Their addresses.
 
   // The region as the server holds it, or null.
   const ReplicaDetail* DetailOf(const RegionRecord& region, ServerId server) const;
   const ReplicaDetail* DetailOf(const RegionRecord& region) const {
     return DetailOf(region, region.primary);
   }
+  const Schema& SchemaOf(const RegionRecord& region) const;
+  const Role& RoleOf(ServerId server) const { return map.policy->RoleOf(server); }
   RegionInfo Describe(const RegionRecord& region) const;
 };
 

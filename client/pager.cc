@@ -14,13 +14,16 @@ constexpr int kMaxRestarts = 32;
 
 }  // namespace
 
+KeyRange RowsOf(const ScanOptions& options) {
+  return KeyRange{options.start, options.stop}.Intersect(KeyRange::Prefix(options.prefix));
+}
+
 Pager::Pager(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOptions& options,
-             Mode mode)
+             Mode mode, std::shared_ptr<const Hashing> hashing, const KeyRange& rows)
     : router_(std::move(router)),
+      hashing_(std::move(hashing)),
       timeout_(timeout),
       page_size_(static_cast<int64_t>(std::clamp<uint64_t>(options.page_size, 1, kMaxPageSize))) {
-  const KeyRange rows =
-      KeyRange{options.start, options.stop}.Intersect(KeyRange::Prefix(options.prefix));
   request_.cursor.start = rows.start;
   request_.cursor.stop = rows.stop;
   request_.reverse = options.reverse;
@@ -43,6 +46,7 @@ Result<wire::ScanReply> Pager::Fetch() {
       return reply;
     }
     if (!IsPassing(reply.status())) return reply;
+    if (*router_->hashing() != *hashing_) return router_->Replaced();
     retry.NoteReason(reason, reply.status());
     if (cancelled_ || !retry.Pause()) return retry.GiveUp(reason, false);
   }
@@ -52,6 +56,7 @@ Result<wire::ScanReply> Pager::Attempt(const Retry& retry) {
   const wire::ScanCursor& cursor = request_.cursor;
   const KeyPosition position{request_.reverse ? cursor.stop : cursor.start, request_.reverse};
   ASSIGN_OR_RETURN(const auto route, router_->Locate(position, retry.deadline()));
+  if (*route->hashing != *hashing_) return router_->Replaced();
   request_.table = ToWire(route->table);
   request_.region = ToWire(route->region);
   request_.wait_ms = retry.ServerWaitMs();

@@ -17,11 +17,13 @@ class Pager {
  public:
   enum class Mode { kRows, kCount };
 
-  Pager(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOptions& options, Mode mode);
+  // It reads the stored keys in `rows`, whatever bounds the options have.
+  Pager(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOptions& options, Mode mode,
+        std::shared_ptr<const Hashing> hashing, const KeyRange& rows);
 
   bool done() const { return done_; }
 
-  // A failure leaves the position where it was.
+  // A failure leaves the position where it was. kWrongRegion: the table has another hashing now.
   Result<wire::ScanReply> Fetch();
 
   // Makes a Fetch under way stop retrying.
@@ -32,6 +34,7 @@ class Pager {
   Status Advance(const wire::ScanReply& reply);
 
   const std::shared_ptr<TableRouter> router_;
+  const std::shared_ptr<const Hashing> hashing_;
   const Millis timeout_;
   const int64_t page_size_;
   wire::ScanRequest request_;
@@ -41,5 +44,8 @@ class Pager {
   int restarts_ = 0;  // Of the row that is half sent.
   std::atomic<bool> cancelled_ = false;
 };
+
+// The users' keys that the options select.
+KeyRange RowsOf(const ScanOptions& options);
 
 }  // namespace regiondb

@@ -1,6 +1,8 @@
 #include <set>
 
 #include "client/inspection.h"
+#include "common/hashing.h"
+#include "common/schema_rules.h"
 #include "common/text.h"
 #include "regiondb/bytes.h"
 
@@ -45,13 +47,26 @@ std::string Outage(const Inspection& inspection, const RegionRecord& region) {
   return "";
 }
 
-// A server whose disk was wiped is still listed, at its successor's address.
-size_t CountServers(const Members& members) {
-  std::set<std::string> addresses;
-  for (const ServerRecord& server : members.servers) addresses.insert(server.address);
-  addresses.erase("");
-  return addresses.size();
-}
+// How many servers a region could be on, if all were up.
+class HostCounts {
+ public:
+  explicit HostCounts(const Inspection& inspection) {
+    for (const ServerRecord& server : inspection.map.members->servers) {
+      const Role& role = inspection.RoleOf(server.id);
+      if (role.duty == Duty::kServing && !server.address.empty())
+        addresses_[role.label].insert(server.address);
+    }
+  }
+
+  size_t For(const Schema& schema, const RegionRecord& region) {
+    const std::string label(LabelAt(schema, region.range.start));
+    return addresses_[""].size() + (label.empty() ? 0 : addresses_[label].size());
+  }
+
+ private:
+  // By label. A server whose disk was wiped is still listed, at its successor's address.
+  std::map<std::string, std::set<std::string>> addresses_;
+};
 
 // What is wrong with the region, or "".
 std::string Fault(const Inspection& inspection, const Schema& schema, const RegionRecord& region,
@@ -126,7 +141,7 @@ std::string Subject(const std::vector<RegionId>& regions) {
 
 void AddWarnings(const Inspection& inspection, ClusterInfo& info) {
   auto by_table = RegionsByTable(inspection);
-  const size_t servers = CountServers(*inspection.map.members);
+  HostCounts hosts(inspection);
   for (const TableRecord& table : inspection.map.tables) {
     const Schema& schema = table.schema;
     std::map<std::string, std::vector<RegionId>> by_warning;
@@ -137,6 +152,7 @@ void AddWarnings(const Inspection& inspection, ClusterInfo& info) {
       }
       if (std::ssize(region->in_sync) >= schema.replicas) continue;
       info.under_replicated.push_back({schema.name, region->id.value()});
+      const size_t servers = hosts.For(schema, *region);
       const std::string why = servers < static_cast<size_t>(schema.replicas)
                                   ? ", as the cluster has only " + Plural(servers, "server")
                                   : "";
@@ -155,14 +171,16 @@ Problems FindProblems(const Inspection& inspection) {
   Problems problems;
   if (!inspection.from_master) problems.emplace_back("no master is active");
   auto by_table = RegionsByTable(inspection);
-  const size_t servers = CountServers(*inspection.map.members);
+  HostCounts hosts(inspection);
   for (const TableRecord& table : inspection.map.tables) {
     CheckTiling(table.schema, by_table[table.id], problems);
     for (const RegionRecord* region : by_table[table.id]) {
-      const std::string fault = Fault(inspection, table.schema, *region, servers);
+      const std::string fault =
+          Fault(inspection, table.schema, *region, hosts.For(table.schema, *region));
       if (fault.empty()) continue;
       problems.push_back(fmt::format("region {} {} of table '{}' {}", region->id,
-                                     region->range.ToString(), table.schema.name, fault));
+                                     ShowStoredRange(table.schema.hashing, region->range),
+                                     table.schema.name, fault));
     }
   }
   CheckServers(inspection, problems);

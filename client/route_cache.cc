@@ -15,8 +15,15 @@ std::shared_ptr<const Route> RouteCache::Find(KeyPosition position) const {
   return found != by_start_.end() && position.IsIn(found->second->range) ? found->second : nullptr;
 }
 
+std::shared_ptr<const Hashing> RouteCache::hashing() const {
+  const std::shared_lock lock(mutex_);
+  return hashing_;
+}
+
 void RouteCache::Learn(const MapChange& excerpt) {
   if (!excerpt.members) return;
+  const auto hashing = std::make_shared<const Hashing>(
+      excerpt.tables.empty() ? Hashing() : excerpt.tables.front().schema.hashing);
   const std::lock_guard lock(mutex_);
   for (const RegionRecord& region : excerpt.regions) {
     const ServerRecord* primary = excerpt.members->FindServer(region.primary);
@@ -29,6 +36,7 @@ void RouteCache::Learn(const MapChange& excerpt) {
     }
     const auto is_live = [&](ServerId id) { return excerpt.members->IsLive(id); };
     route.too_few_live = std::ranges::count_if(region.in_sync, is_live) < region.min_in_sync;
+    route.hashing = hashing;
     Add(std::move(route));
   }
 }
@@ -46,6 +54,7 @@ void RouteCache::Add(Route route) {
     if (last->second->epoch > route.epoch) return;
   }
   by_start_.erase(first, last);
+  hashing_ = route.hashing;
   std::string start = route.range.start;
   by_start_.emplace(std::move(start), std::make_shared<const Route>(std::move(route)));
 }

@@ -18,7 +18,8 @@ struct Route {
   KeyRange range;
   Peer server;  // The primary.
   std::vector<Peer> backups;
-  bool too_few_live = false;  // Of its in-sync replicas, for a write.
+  bool too_few_live = false;               // Of its in-sync replicas, for a write.
+  std::shared_ptr<const Hashing> hashing;  // Its table's. `range` is of stored keys.
 
   bool Names(const Peer& peer) const;
 };
@@ -29,6 +30,8 @@ class RouteCache {
  public:
   std::shared_ptr<const Route> Find(KeyPosition position) const;
 
+  // As of the route that it learnt last. A table that takes over the name may have another.
+  std::shared_ptr<const Hashing> hashing() const;
   // Of overlapping routes, the one with the newer table id stays, then the one with the higher
   // epoch.
   void Learn(const MapChange& excerpt);
@@ -41,6 +44,7 @@ class RouteCache {
 
   mutable std::shared_mutex mutex_;
   std::map<std::string, std::shared_ptr<const Route>, std::less<>> by_start_;
+  std::shared_ptr<const Hashing> hashing_ = std::make_shared<const Hashing>();
 };
 
 }  // namespace regiondb

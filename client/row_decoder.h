@@ -11,6 +11,10 @@ namespace regiondb {
 struct RowDecoder {
   static Result<Row> Decode(std::string_view key, std::string packed_cells, bool continues = false,
                             bool stale = false);
+  static Row MarkStale(Row row) {
+    row.stale_ = true;
+    return row;
+  }
 };
 
 Status MalformedReply();

@@ -1,41 +1,41 @@
 #pragma once
 
-#include <future>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "client/pager.h"
-#include "common/operations.h"
-#include "common/packed_cells.h"
+#include "client/row_stream.h"
 #include "regiondb/scanner.h"
 
 namespace regiondb {
 
-// Turns pages into rows, with the next page always on its way.
+// Merges one stream for each bucket that the scan reaches. A table that is not hashed has one.
 class Scanner::Impl {
  public:
-  Impl(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOptions& options)
-      : pager_(std::move(router), timeout, options, Pager::Mode::kRows), pieces_(options.pieces) {}
-  ~Impl() { pager_.Cancel(); }
+  Impl(std::shared_ptr<TableRouter> router, Millis timeout, ScanOptions options)
+      : router_(std::move(router)), timeout_(timeout), options_(std::move(options)) {}
+  ~Impl() { Close(); }
 
   Result<std::optional<Row>> Next();
 
  private:
-  Result<bool> TurnPage();
-  Status Collect(const PageRow& piece);
+  using Head = std::pair<Row, RowStream*>;
 
-  Pager pager_;
-  const bool pieces_;
-  std::string page_;
-  bool stale_ = false;
-  Decoder unread_{""};
+  void Open();
+  void Close();
+  Result<std::optional<Row>> Merge();
 
-  // A wide row that is being put together.
-  std::string collected_;
-  std::optional<CellWriter> collector_;
+  const std::shared_ptr<TableRouter> router_;
+  const Millis timeout_;
+  ScanOptions options_;  // Its limit is what is left of it.
+  std::string last_key_;
 
-  // While this is valid, its thread has `pager_`. It is last, so that it is waited for first.
-  std::future<Result<wire::ScanReply>> next_page_;
+  bool open_ = false;
+  std::vector<std::unique_ptr<RowStream>> streams_;
+  std::vector<Head> heads_;      // A heap of each stream's next row...
+  std::vector<RowStream*> due_;  // ...except for these, which have yet to be asked for theirs.
 };
 
 }  // namespace regiondb

@@ -4,9 +4,31 @@
 #include "client/row_decoder.h"
 #include "client/scanner_impl.h"
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "regiondb/bytes.h"
 
 namespace regiondb {
+
+namespace {
+
+// Sums what `work` makes of each stored range of the rows. If the table turns out to have been
+// replaced by one that is hashed otherwise, it starts again.
+template <typename Work>
+Result<uint64_t> SumOverBuckets(const TableRouter& router, const KeyRange& rows, Work work) {
+  while (true) {
+    const std::shared_ptr<const Hashing> hashing = router.hashing();
+    uint64_t sum = 0;
+    Status status;
+    for (const KeyRange& range :
+         rows == KeyRange() ? std::vector{rows} : StoredRanges(*hashing, rows)) {
+      if (status.ok()) status = work(hashing, range, sum);
+    }
+    if (status.ok()) return sum;
+    if (status.code() != StatusCode::kWrongRegion) return status;
+  }
+}
+
+}  // namespace
 
 const std::string& Table::name() const { return router_->name(); }
 
@@ -103,12 +125,44 @@ Scanner Table::Scan(const ScanOptions& options) const {
 }
 
 Result<uint64_t> Table::Count(const ScanOptions& options) const {
-  uint64_t count = 0;
-  for (Pager pager(router_, timeout_, options, Pager::Mode::kCount); !pager.done();) {
-    ASSIGN_OR_RETURN(const wire::ScanReply page, pager.Fetch());
-    count += page.whole_rows;
-  }
-  return count;
+  return SumOverBuckets(
+      *router_, RowsOf(options),
+      [&](const auto& hashing, const KeyRange& range, uint64_t& count) -> Status {
+        ScanOptions rest = options;
+        if (rest.limit) *rest.limit -= count;
+        for (Pager pager(router_, timeout_, rest, Pager::Mode::kCount, hashing, range);
+             !pager.done();) {
+          ASSIGN_OR_RETURN(const wire::ScanReply page, pager.Fetch());
+          count += page.whole_rows;
+        }
+        return {};
+      });
+}
+
+Result<uint64_t> Table::DeleteRange(const KeyRange& rows) const {
+  return SumOverBuckets(
+      *router_, rows, [&](const auto& hashing, const KeyRange& range, uint64_t& count) -> Status {
+        for (std::optional<std::string> from = range.start; from;) {
+          std::optional<std::string> next = from;
+          const auto on_outcome = [&](size_t /*position*/, const Outcome& outcome, bool /*stale*/) {
+            // A retry may not be told where a very long key left off. The same step then finds it.
+            if (outcome.kind == OutcomeKind::kDoneWithoutValues) return Status();
+            std::optional<RangeStep> step = RangeStep::Decode(outcome.bytes);
+            if (!step) return MalformedReply();
+            count += step->deleted;
+            next = step->rest.empty() ? std::nullopt : std::optional(std::move(step->rest));
+            return Status();
+          };
+          const Operation step{0, *from, range.stop};
+          const Batch batch{.operations = {&step, 1},
+                            .writes = true,
+                            .range_hashing = hashing.get(),
+                            .on_outcome = on_outcome};
+          RETURN_IF_ERROR(RunBatch(*router_, batch, timeout_).front());
+          from = std::move(next);
+        }
+        return {};
+      });
 }
 
 }  // namespace regiondb

@@ -63,6 +63,10 @@ bool TableRouter::IsWorthWaitingFor(const Peer& server, const Route& route, bool
          (allow_stale ? now->Names(server) : now->server == server);
 }
 
+Status TableRouter::Replaced() const {
+  return WrongRegion("table '{}' was replaced by one that is partitioned otherwise", name_);
+}
+
 void TableRouter::OnFailure(const Route& route, const Status& status,
                             const wire::MapChange& newer) {
   if (!IsPassing(status)) return;

@@ -21,6 +21,9 @@ class TableRouter {
   const std::string& name() const { return name_; }
   Cluster& cluster() const { return *cluster_; }
 
+  // Positions are stored keys, made with this. A route shows whether it is still the table's.
+  std::shared_ptr<const Hashing> hashing() const { return cache_.hashing(); }
+
   // From the cache, else by Lookup.
   Result<std::shared_ptr<const Route>> Locate(KeyPosition position, Deadline deadline);
 
@@ -33,6 +36,8 @@ class TableRouter {
   // For a request that `server` is slow to answer: false if it would be better sent elsewhere.
   bool IsWorthWaitingFor(const Peer& server, const Route& route, bool allow_stale);
 
+  // What a call is told when a route shows that its stored keys are of no use any more.
+  Status Replaced() const;
   // Takes note of why a request failed. `newer` holds the routes that came with the refusal.
   void OnFailure(const Route& route, const Status& status, const wire::MapChange& newer);
 

@@ -7,9 +7,9 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/split_policies.inc CONTENT
 
 # What clients and servers share.
 add_library(regiondb_common STATIC
-    bytes.cc cluster_map.cc ids.cc key_range.cc operations.cc schema_rules.cc size_limits.cc
-    split_policy.cc status.cc text.cc units.cc ${policies}
-    rpc/connection.cc rpc/convert.cc rpc/transport.cc)
+    bytes.cc cluster_map.cc hashing.cc ids.cc key_range.cc operations.cc schema_rules.cc
+    size_limits.cc split_policy.cc status.cc text.cc units.cc ${policies}
+    rpc/connection.cc rpc/convert.cc rpc/convert_reports.cc rpc/transport.cc)
 regiondb_own_code(regiondb_common)
 target_include_directories(regiondb_common PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

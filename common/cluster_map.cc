@@ -20,9 +20,7 @@ void EraseIfPointsTo(Map& index, const std::string& key, Value value) {
 
 }  // namespace
 
-bool RegionRecord::Names(ServerId server) const {
-  return Has(in_sync, server) || Has(joining, server) || Has(leaving, server);
-}
+bool RegionRecord::Names(ServerId server) const { return Holds(server) || Has(leaving, server); }
 
 const ServerRecord* Members::FindServer(ServerId id) const {
   const auto found = std::ranges::lower_bound(servers, id, {}, &ServerRecord::id);
@@ -42,6 +40,12 @@ bool Members::IsUsable(ServerId id) const {
 std::string_view Members::TroubleOf(ServerId id) const {
   const ServerRecord* server = FindServer(id);
   return server != nullptr ? std::string_view(server->trouble) : std::string_view();
+}
+
+const Role& Policy::RoleOf(ServerId server) const {
+  static const Role usual;
+  const Role* role = Find(roles, server);
+  return role != nullptr ? *role : usual;
 }
 
 bool KeyPosition::IsIn(const KeyRange& range) const {
@@ -64,6 +68,7 @@ void ClusterMap::Apply(const MapChange& change) {
   for (const RegionId id : change.removed_regions) RemoveRegion(id);
   for (const TableId id : change.removed_tables) RemoveTable(id);
   if (change.members) members_ = *change.members;
+  if (change.policy) policy_ = *change.policy;
 }
 
 void ClusterMap::RemoveTable(TableId id) {
@@ -110,14 +115,14 @@ std::vector<const RegionRecord*> ClusterMap::RegionsOf(TableId table) const {
 }
 
 MapChange ClusterMap::Snapshot() const {
-  MapChange snapshot{.members = members_};
+  MapChange snapshot{.members = members_, .policy = policy_};
   for (const auto& [id, table] : tables_) snapshot.tables.push_back(table);
   for (const auto& [id, region] : regions_) snapshot.regions.push_back(region);
   return snapshot;
 }
 
 MapChange ClusterMap::Excerpt(std::string_view name, KeyPosition from, size_t max_regions) const {
-  MapChange excerpt{.members = members_};
+  MapChange excerpt{.members = members_, .policy = policy_};
   if (name.empty()) {
     for (const auto& [live_name, id] : live_names_) AddExcerpt(id, from, max_regions, excerpt);
   } else if (const TableRecord* table = FindLiveTable(name)) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/ids.h"
+#include "regiondb/balancing.h"
 #include "regiondb/key_range.h"
 #include "regiondb/schema.h"
 
@@ -34,6 +35,27 @@ struct SplitIntent {
   RegionId lower;
   RegionId upper;
   bool pinned = false;
+  bool for_load = false;
+};
+
+// Stored in ZooKeeper: the numbers never change.
+enum class MergeStage {
+  kGathering = 0,  // One of the two is moving to the other's servers.
+  kBuilding = 1,   // Each server builds the merged region, while both go on serving.
+  kSealing = 2,
+};
+
+// Both neighbours' records hold the same one. From kBuilding on it is an attempt, which holds only
+// while both are at `epoch`. Any later epoch undoes it, and a new attempt follows.
+struct MergeIntent {
+  RegionId lower;
+  RegionId upper;
+  MergeStage stage = MergeStage::kGathering;
+  RegionId merged;
+  Epoch epoch;
+  std::vector<ServerId> servers;
+
+  bool operator==(const MergeIntent&) const = default;
 };
 
 // A record is also the order to its servers: lead at this epoch, split like this, or delete.
@@ -54,11 +76,20 @@ struct RegionRecord {
   // replica.
   bool forced = false;
   bool starts_empty = false;  // While forced: it is known to hold nothing.
+  std::vector<ServerId>
+      target;  // While it moves: the servers that it will be on, the primary first.
+  std::optional<MergeIntent> merge;
+  bool split_for_load = false;  // That is how the boundary at `range.start` came about.
 
   // A retired region stays in the map until its replicas are deleted. It keeps `in_sync` until one
   // of those servers has confirmed, since until then they may be serving it unawares.
   bool retired() const { return !primary; }
   bool Names(ServerId server) const;
+  bool Holds(ServerId server) const { return Has(in_sync, server) || Has(joining, server); }
+  // The merge that its servers are at work on, or null.
+  const MergeIntent* attempt() const {
+    return merge && merge->stage != MergeStage::kGathering ? &*merge : nullptr;
+  }
 };
 
 // A server's troubles.
@@ -98,6 +129,24 @@ struct Members {
   bool operator==(const Members&) const = default;
 };
 
+struct Role {
+  Duty duty = Duty::kServing;
+  std::string label;  // With one, the server holds only what is placed on it.
+
+  bool operator==(const Role&) const = default;
+};
+
+// What operators have asked of the cluster as a whole.
+struct Policy {
+  BalancerMode mode = BalancerMode::kAuto;
+  bool balancing = false;  // It goes on, in any mode, until nothing is left to even out.
+  std::map<ServerId, Role> roles;
+  std::vector<uint64_t> recent_requests;  // As a table's.
+  bool interrupted = false;               // A change of mode ended the last balancing.
+
+  const Role& RoleOf(ServerId server) const;
+};
+
 // Records to add, replace or remove, all at one instant.
 struct MapChange {
   std::vector<TableRecord> tables;
@@ -105,6 +154,7 @@ struct MapChange {
   std::vector<TableId> removed_tables;
   std::vector<RegionId> removed_regions;
   std::optional<Members> members;
+  std::optional<Policy> policy;
 };
 
 // A place in a table: the row `key`, or with `below`, the gap just under it. The gap under the
@@ -134,6 +184,7 @@ class ClusterMap {
   const std::map<TableId, TableRecord>& tables() const { return tables_; }
   const std::map<RegionId, RegionRecord>& regions() const { return regions_; }
   const Members& members() const { return members_; }
+  const Policy& policy() const { return policy_; }
 
   const TableRecord* FindTable(TableId id) const;
   const TableRecord* FindLiveTable(std::string_view name) const;
@@ -145,8 +196,9 @@ class ClusterMap {
 
   MapChange Snapshot() const;
 
-  // The members, and the named live table (or all, for an empty name) with up to `max_regions` of
-  // its regions from `from` onwards: downwards if that is a gap, otherwise upwards.
+  // The members, the policy, and the named live table (or all, for an empty name) with up to
+  // `max_regions` of its regions from `from` onwards: downwards if that is a gap, otherwise
+  // upwards.
   MapChange Excerpt(std::string_view name, KeyPosition from, size_t max_regions) const;
 
  private:
@@ -159,6 +211,7 @@ class ClusterMap {
   std::map<TableId, TableRecord> tables_;
   std::map<RegionId, RegionRecord> regions_;
   Members members_;
+  Policy policy_;
   std::map<std::string, TableId, std::less<>> live_names_;
   std::map<TableId, RegionsByStart> serving_;
 };

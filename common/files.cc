@@ -112,6 +112,13 @@ Result<uint64_t> FreeSpace(const std::string& path) {
   return available;
 }
 
+Result<uint64_t> TotalSpace(const std::string& path) {
+  std::error_code error;
+  const uint64_t capacity = fs::space(path, error).capacity;
+  RETURN_IF_ERROR(Failure("measure the disk of", path, error));
+  return capacity;
+}
+
 Status SyncFolder(const std::string& path) {
   ASSIGN_OR_RETURN(const File folder, File::Open(path, O_RDONLY | O_DIRECTORY));
   return fsync(folder.descriptor()) == 0 ? Status() : SystemError("sync", path);

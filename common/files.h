@@ -41,6 +41,7 @@ bool PathExists(const std::string& path);
 Result<std::string> ReadFile(const std::string& path);
 Result<std::vector<std::string>> ListFolder(const std::string& path);  // Names, sorted.
 Result<uint64_t> FreeSpace(const std::string& path);
+Result<uint64_t> TotalSpace(const std::string& path);
 
 Status WriteFile(const std::string& path, std::string_view contents);
 Status SyncFolder(const std::string& path);

@@ -89,6 +89,18 @@ Outcome TakeOutcome(Decoder& in) {
   return outcome;
 }
 
+std::string RangeStep::Encode() const {
+  std::string bytes;
+  PutVarint(bytes, deleted);
+  return bytes + rest;
+}
+
+std::optional<RangeStep> RangeStep::Decode(std::string_view bytes) {
+  Decoder in(bytes);
+  RangeStep step{in.Varint(), std::string(in.rest())};
+  return in.ok() ? std::optional(std::move(step)) : std::nullopt;
+}
+
 void PutPageRow(std::string& out, const PageRow& row) {
   PutBytes(out, row.key);
   PutByte(out, row.continues ? 1 : 0);

@@ -88,6 +88,15 @@ struct Outcome {
 void PutOutcome(std::string& out, const Outcome& outcome);
 Outcome TakeOutcome(Decoder& in);
 
+// The bytes of the outcome of one step in deleting a range.
+struct RangeStep {
+  uint64_t deleted = 0;
+  std::string rest;  // Where the next step starts. Empty: the range is done.
+
+  std::string Encode() const;
+  static std::optional<RangeStep> Decode(std::string_view bytes);
+};
+
 // One row in a page of a scan.
 struct PageRow {
   std::string_view key;

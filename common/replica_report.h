@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,11 +16,19 @@ enum class ReplicaPhase {
   kIdle = 0,     // No primary has spoken to it since it started. It leads only at a higher epoch.
   kOpening = 1,  // It leads, and waits for an entry that it needs before it can serve.
   kServing = 2,
-  kSealed = 3,     // It leads, and is splitting: it serves nothing, ever again.
+  kSealed = 3,     // It leads, and serves nothing: it is splitting, or merging in this epoch.
   kFollowing = 4,  // It is a backup.
   kFailed = 5,     // It cannot be used, or it is in sync and missing; see `failure`.
   kDeleted = 6,    // Deleted, as ordered at the reported epoch.
   kAbsent = 7,     // It is joining, and its copy has not arrived.
+};
+
+// Of the merge attempt at the reported epoch. On the wire: the numbers never change.
+enum class MergeProgress {
+  kNone = 0,
+  kPrepared = 1,  // Only the latest writes are left to add.
+  kReady = 2,     // Both neighbours are sealed, and the merged region is on disk.
+  kFailed = 3,
 };
 
 // For the master.
@@ -37,6 +46,8 @@ struct ReplicaReport {
   // What a primary asks of the master about other replicas: add these, and have those copied anew.
   std::vector<ServerId> caught_up;
   std::vector<ServerId> too_stale;
+  bool proposed_for_load = false;
+  MergeProgress merge = MergeProgress::kNone;  // The master reads the lower neighbour's.
 
   bool operator==(const ReplicaReport&) const = default;
 };
@@ -53,8 +64,38 @@ struct ServerReport {
   std::vector<ServerId> suspects;  // Those that have left its messages unanswered for too long.
 };
 
+// For the balancer, once a second.
+struct ServerUsage {
+  struct Region {
+    RegionId id;
+    uint64_t bytes = 0;
+    std::optional<uint64_t> load;  // Operations a second, once it has been led here for a while.
+  };
+
+  ServerId server;
+  uint64_t capacity = 0;        // Of its disk.
+  uint64_t room = 0;            // What is free there, less its reserve.
+  std::vector<Region> regions;  // Those that it leads.
+};
+
 // How much an operator wants to know. Each takes longer than the one before.
 enum class Depth { kReports, kSizes, kMiddles };
+
+struct TrafficDetail {
+  struct HotRow {
+    std::string row;  // The user's key.
+    double per_second = 0;
+  };
+
+  // Rows a second, over the last few.
+  double reads = 0;
+  double writes = 0;
+  std::vector<HotRow> hot_rows;
+  // These are about its last few seconds of traffic, which ended `age_ms` ago.
+  uint64_t latest_writes = 0;
+  int64_t age_ms = 0;
+  std::string advice;  // If no split could spread that traffic: why not, and what would.
+};
 
 // For an operator.
 struct ReplicaDetail {
@@ -65,6 +106,7 @@ struct ReplicaDetail {
   bool untrimmed = false;  // Its files still hold rows from its parent's other half.
   std::string verdict;     // Why it has or has not split.
   std::string split_row;   // Its middle, if that was asked for and it has one.
+  TrafficDetail traffic;
 };
 
 }  // namespace regiondb

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/size_limits.h"
 #include "common/split_policy.h"
 #include "common/text.h"
@@ -14,6 +15,9 @@ namespace {
 
 constexpr size_t kMaxNameSize = 127;
 constexpr size_t kMaxFamilies = 256;
+// The schema is one ZooKeeper node, and every replica stores it.
+constexpr size_t kMaxPlacements = 256;
+constexpr uint64_t kMaxPlacementBytes = 64 * kKiB;
 constexpr uint64_t kMinSize = 4 * kKiB;
 constexpr uint64_t kMaxFlushSize = 512 * kMiB;
 
@@ -51,6 +55,7 @@ Status CheckSplitSettings(const SplitSettings& split) {
                            FormatSize(kMaxFlushSize));
   }
   if (split.prefix_length < 0) return InvalidArgument("the prefix length cannot be negative");
+  if (split.busy_rate < kNeverBusy) return InvalidArgument("the busy rate cannot be negative");
   if (split.delimiter.size() > kMaxNameSize) {
     return InvalidArgument("the delimiter may have at most {} bytes", kMaxNameSize);
   }
@@ -58,7 +63,20 @@ Status CheckSplitSettings(const SplitSettings& split) {
   return policy->check(split);
 }
 
+Status CheckPlacements(const Schema& schema) {
+  uint64_t bytes = 0;
+  for (const auto& [rows, label] : schema.placements) {
+    RETURN_IF_ERROR(CheckLabel(label));
+    bytes += rows.start.size() + rows.stop.size();
+  }
+  if (schema.placements.size() <= kMaxPlacements && bytes <= kMaxPlacementBytes) return {};
+  return InvalidArgument("a table can have up to {} placed ranges, with {} of keys in all",
+                         kMaxPlacements, FormatSize(kMaxPlacementBytes));
+}
+
 Status CheckSchema(const Schema& schema) {
+  RETURN_IF_ERROR(CheckHashing(schema.hashing));
+  RETURN_IF_ERROR(CheckPlacements(schema));
   if (schema.families.empty() || schema.families.size() > kMaxFamilies) {
     return InvalidArgument("a table must have 1 to {} column families", kMaxFamilies);
   }
@@ -131,10 +149,51 @@ Result<Schema> ApplyChange(Schema schema, const TableChange& change) {
   split.flush_size = change.split.flush_size.value_or(split.flush_size);
   split.prefix_length = change.split.prefix_length.value_or(split.prefix_length);
   split.delimiter = change.split.delimiter.value_or(split.delimiter);
+  split.busy_rate = change.split.busy_rate.value_or(split.busy_rate);
+  split.auto_merge = change.split.auto_merge.value_or(split.auto_merge);
   schema.replicas = change.replicas.value_or(schema.replicas);
   schema.enabled = change.enabled.value_or(schema.enabled);
   RETURN_IF_ERROR(CheckSchema(schema));
   return schema;
+}
+
+Result<Schema> ApplyPlacement(Schema schema, const Placement& placement) {
+  const KeyRange& rows = placement.rows;
+  if (rows.empty()) return InvalidArgument("the range {} holds no keys", rows.ToString());
+  if (schema.hashing.hashed() && rows != KeyRange()) {
+    return InvalidArgument("table '{}' is hashed, so it can only be placed whole", schema.name);
+  }
+  std::vector<Placement> next;
+  const auto add = [&](const KeyRange& range, const std::string& label) {
+    if (range.empty() || label.empty()) return;
+    if (!next.empty() && next.back().label == label && next.back().rows.stop == range.start) {
+      next.back().rows.stop = range.stop;
+    } else {
+      next.push_back({range, label});
+    }
+  };
+  for (const Placement& old : schema.placements) {
+    if (!rows.start.empty()) add(old.rows.Intersect({"", rows.start}), old.label);
+  }
+  add(rows, placement.label);
+  for (const Placement& old : schema.placements) {
+    if (!rows.stop.empty()) add(old.rows.Intersect({rows.stop, ""}), old.label);
+  }
+  schema.placements = std::move(next);
+  return ApplyChange(std::move(schema), {});
+}
+
+std::string_view LabelAt(const Schema& schema, std::string_view start) {
+  for (const Placement& placement : schema.placements) {
+    if (placement.rows.Contains(start)) return placement.label;
+  }
+  return "";
+}
+
+Status CheckLabel(std::string_view label) {
+  if (label.empty() || IsName(label, "_-.")) return {};
+  return InvalidArgument("bad label {}: use up to {} ASCII letters, digits, '_', '-' and '.'",
+                         Quote(label), kMaxNameSize);
 }
 
 TableChange AsChange(const TableSpec& spec) {

@@ -16,6 +16,14 @@ Result<std::string> CanonicalTableName(std::string_view name);
 // The next version of `schema`, or why the change is refused.
 Result<Schema> ApplyChange(Schema schema, const TableChange& change);
 
+// The next version of `schema`, in which these rows have this label. An empty one takes theirs
+// away.
+Result<Schema> ApplyPlacement(Schema schema, const Placement& placement);
+// The label that the region starting at this stored key is placed on, or "".
+std::string_view LabelAt(const Schema& schema, std::string_view start);
+// An empty one passes.
+Status CheckLabel(std::string_view label);
+
 // A new table is a change to an empty one.
 TableChange AsChange(const TableSpec& spec);
 

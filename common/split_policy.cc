@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "regiondb/bytes.h"
@@ -26,6 +27,16 @@ const std::vector<SplitPolicy>& AllPolicies() {
   return policies;
 }
 
+// A policy sees users' keys. Between buckets, the bucket's start is a boundary under all of them.
+std::string_view BoundaryFor(const SplitPolicy& policy, const SplitSettings& settings,
+                             const Hashing& hashing, std::string_view below, std::string_view row) {
+  const std::string_view bucket = row.substr(0, hashing.hashed() ? kBucketSize : 0);
+  if (!below.starts_with(bucket)) return bucket;
+  const std::string_view rest =
+      policy.boundary(settings, UserKey(hashing, below), UserKey(hashing, row));
+  return row.substr(0, bucket.size() + rest.size());
+}
+
 }  // namespace
 
 std::vector<std::string> SplitPolicyNames() {
@@ -39,6 +50,11 @@ Result<const SplitPolicy*> FindSplitPolicy(std::string_view name) {
   if (found != AllPolicies().end()) return &*found;
   return InvalidArgument("there is no split policy {}; use one of: {}", Quote(name),
                          Join(SplitPolicyNames(), ", "));
+}
+
+uint64_t BusyRate(const SplitPolicy& policy, const SplitSettings& settings) {
+  if (policy.busy_rate == 0 || settings.busy_rate == kNeverBusy) return 0;
+  return settings.busy_rate > 0 ? settings.busy_rate : policy.busy_rate;
 }
 
 SplitThreshold ConstantThreshold(const SplitSettings& settings, uint64_t /*regions*/) {
@@ -56,18 +72,19 @@ SplitThreshold IncreasingThreshold(const SplitSettings& settings, uint64_t regio
 }
 
 SplitVerdict ChooseSplitRow(const SplitPolicy& policy, const SplitSettings& settings,
-                            const RegionSurvey& survey) {
+                            const RegionSurvey& survey, const Hashing& hashing) {
   if (survey.rows == 0) return {.reason = "it holds no rows"};
   const std::string& first = survey.samples.front().row;
   if (survey.rows == 1) {
-    return {.reason = fmt::format("it holds one row, {}, and a row is never cut", Quote(first))};
+    return {.reason = fmt::format("it holds one row, {}, and a row is never cut",
+                                  Quote(UserKey(hashing, first)))};
   }
   const uint64_t half = survey.bytes / 2;
   std::string_view best;
   uint64_t best_distance = UINT64_MAX;
   std::string_view highest = first;
   for (const RegionSurvey::Sample& sample : survey.samples) {
-    const std::string_view boundary = policy.boundary(settings, highest, sample.row);
+    const std::string_view boundary = BoundaryFor(policy, settings, hashing, highest, sample.row);
     // Of the samples that share a boundary, the first says best how much lies below it.
     if (boundary <= highest) continue;
     highest = sample.row;
@@ -79,11 +96,11 @@ SplitVerdict ChooseSplitRow(const SplitPolicy& policy, const SplitSettings& sett
     }
   }
   if (best.empty()) {
-    return {.reason =
-                fmt::format("its rows share the prefix {}, which the {} policy keeps together",
-                            Quote(policy.boundary(settings, "", first)), policy.name)};
+    return {.reason = fmt::format(
+                "its rows share the prefix {}, which the {} policy keeps together",
+                Quote(policy.boundary(settings, "", UserKey(hashing, first))), policy.name)};
   }
-  return {std::string(best), fmt::format("splitting at {}", Quote(best))};
+  return {std::string(best), fmt::format("splitting at {}", ShowStoredKey(hashing, best))};
 }
 
 }  // namespace regiondb

@@ -29,10 +29,15 @@ struct SplitPolicy {
                                std::string_view row) = [](const SplitSettings&, std::string_view,
                                                           std::string_view row) { return row; };
   Status (*check)(const SplitSettings& settings) = [](const SplitSettings&) { return Status(); };
+  // Operations a second past which a region splits, unless its table says otherwise.
+  uint64_t busy_rate = 2500;
 };
 
 std::vector<std::string> SplitPolicyNames();
 Result<const SplitPolicy*> FindSplitPolicy(std::string_view name);
+
+// 0: the table's regions do not split by load.
+uint64_t BusyRate(const SplitPolicy& policy, const SplitSettings& settings);
 
 // Thresholds that several policies share.
 SplitThreshold ConstantThreshold(const SplitSettings& settings, uint64_t regions);
@@ -47,15 +52,17 @@ struct RegionSurvey {
   uint64_t bytes = 0;
   uint64_t rows = 0;
   std::vector<Sample> samples;  // In order and spread by size; the first and last rows are in.
+  uint64_t keys = 0;
 };
 
 struct SplitVerdict {
   std::string row;  // Where to split. Empty: do not.
   std::string reason;
+  bool for_load = false;
 };
 
 // The boundary nearest to the middle that leaves rows on both sides. Rows are never cut.
 SplitVerdict ChooseSplitRow(const SplitPolicy& policy, const SplitSettings& settings,
-                            const RegionSurvey& survey);
+                            const RegionSurvey& survey, const Hashing& hashing = {});
 
 }  // namespace regiondb

@@ -11,7 +11,8 @@ namespace {
 using Op = ZooKeeper::Op;
 
 constexpr const char* kIdsPath = "/ids";
-constexpr uint64_t kRegionsPerGroup = 1000;  // Keeps each list of children far below 1 MiB.
+constexpr const char* kPolicyPath = "/policy";  // Made when it is first changed.
+constexpr uint64_t kRegionsPerGroup = 1000;     // Keeps each list of children far below 1 MiB.
 // Half of what ZooKeeper takes; the step that crosses it is smaller than the other half.
 constexpr size_t kWriteSize = ZooKeeper::kMaxWriteSize / 2;
 
@@ -47,6 +48,11 @@ Result<ClusterState> Catalog::Load() {
   ASSIGN_OR_RETURN(const auto ids, Read<wire::StoredIds>(kIdsPath));
   ids_ = {TableId(ids.table), RegionId(ids.region)};
   wire::MapChange stored;
+  ASSIGN_OR_RETURN(const std::optional<ZooKeeper::Node> has_policy, session_->Read(kPolicyPath));
+  if (has_policy) {
+    ASSIGN_OR_RETURN(const auto policy, Read<wire::Policy>(kPolicyPath));
+    stored.__set_policy(policy);
+  }
   RETURN_IF_ERROR(ReadAll("/tables", stored.tables));
   ASSIGN_OR_RETURN(const std::vector<std::string> groups, session_->Children("/regions"));
   for (const std::string& group : groups) {
@@ -71,6 +77,7 @@ Op Catalog::Remove(const std::string& path) {
 
 Catalog::Ops Catalog::OpsFor(const MapChange& step) {
   Ops ops;
+  if (step.policy) ops.push_back(Put(kPolicyPath, EncodeStored(ToWire(*step.policy))));
   for (const TableRecord& table : step.tables) {
     ops.push_back(Put(PathOf(table.id), EncodeStored(ToWire(table))));
   }

@@ -6,6 +6,74 @@
 
 namespace regiondb {
 
+namespace {
+
+constexpr uint64_t kQuietLoad = 10;
+
+// For a step that retires some regions and puts others in their place.
+void PassOnUsage(const MapChange& step, ClusterState& state) {
+  RegionUsage sum;
+  std::vector<RegionId> heirs;
+  size_t parents = 0;
+  for (const RegionRecord& region : step.regions) {
+    if (state.map.FindRegion(region.id) == nullptr && !region.retired()) heirs.push_back(region.id);
+    const auto old = region.retired() ? state.usage.find(region.id) : state.usage.end();
+    if (old == state.usage.end()) continue;
+    ++parents;
+    sum = {sum.bytes + old->second.bytes, sum.load + old->second.load,
+           std::max(sum.quiet_since_ms, old->second.quiet_since_ms)};
+    state.usage.erase(old);
+  }
+  for (const RegionId heir : parents > 0 ? heirs : std::vector<RegionId>()) {
+    state.usage[heir] = {sum.bytes / heirs.size(), sum.load / heirs.size(),
+                         heirs.size() == 1 ? sum.quiet_since_ms : state.now_ms};
+  }
+}
+
+}  // namespace
+
+void ClusterState::Apply(const MapChange& change) {
+  PassOnUsage(change, *this);
+  for (const RegionRecord& region : change.regions) {
+    const RegionRecord* old = map.FindRegion(region.id);
+    if (old == nullptr) continue;
+    if (old->target != region.target) last_move_ms = now_ms;
+    // A merge that was given up is not tried again at once.
+    const auto known = usage.find(region.id);
+    if (old->merge && !region.merge && known != usage.end()) known->second.quiet_since_ms = now_ms;
+  }
+  if (change.policy && change.policy->mode != map.policy().mode) last_move_ms.reset();
+  map.Apply(change);
+}
+
+void ClusterState::TakeUsage(const ServerUsage& report) {
+  disks[report.server] = {report.capacity, report.room};
+  for (const ServerUsage::Region& figures : report.regions) {
+    const RegionRecord* region = map.FindRegion(figures.id);
+    if (region == nullptr || region->primary != report.server) continue;
+    RegionUsage& known =
+        usage.try_emplace(figures.id, RegionUsage{.quiet_since_ms = now_ms}).first->second;
+    known.bytes = figures.bytes;
+    known.load = figures.load.value_or(known.load);
+    if (known.load >= kQuietLoad) known.quiet_since_ms = now_ms;
+  }
+}
+
+bool ClusterState::IsSound(RegionId region, ServerId server) const {
+  const ReplicaReport* report = LastReport(region, server);
+  return IsAtWork(server) && (report == nullptr || report->failure.empty());
+}
+
+uint64_t ClusterState::BytesOf(RegionId region) const {
+  const auto found = usage.find(region);
+  return found == usage.end() ? 0 : found->second.bytes;
+}
+
+bool ClusterState::HasRoom(ServerId server, uint64_t bytes) const {
+  const auto found = disks.find(server);
+  return found == disks.end() || found->second.room > bytes;
+}
+
 bool IsSuperseded(const Members& members, ServerId id) {
   const ServerRecord* server = members.FindServer(id);
   return server != nullptr && std::ranges::any_of(members.servers, [&](const ServerRecord& other) {

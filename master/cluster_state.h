@@ -26,8 +26,23 @@ struct Health {
   bool gone = false;      // Unusable past the grace period, or replaced at its address.
   std::vector<ServerId> suspects;
   bool suspicion_is_new = false;  // If it is cut off, it may be about to suspect more.
+  // It has been well for long enough to be given more work. That takes longer each time it fails.
+  bool steady = true;
+  bool suspected = false;  // By some other server.
+  bool shunned = false;    // It is not steady, and will not be for a good while.
 
   bool operator==(const Health&) const = default;
+};
+
+struct RegionUsage {
+  uint64_t bytes = 0;
+  uint64_t load = 0;  // Operations a second.
+  int64_t quiet_since_ms = 0;
+};
+
+struct DiskUsage {
+  uint64_t capacity = 0;
+  uint64_t room = 0;
 };
 
 struct ClusterState {
@@ -36,13 +51,31 @@ struct ClusterState {
   // What each live server last said. It may be out of date, so decisions check its epoch.
   std::map<ServerId, std::map<RegionId, ReplicaReport>> reports;
   std::map<ServerId, Health> health;
+  // The latest that is known. A region keeps its figures when it moves.
+  std::map<RegionId, RegionUsage> usage;
+  std::map<ServerId, DiskUsage> disks;
+  int64_t now_ms = 0;  // By the master's monotonic clock.
+  std::optional<int64_t> last_move_ms;
+
+  // Changes the map. New regions take over the figures of those that they replace.
+  void Apply(const MapChange& change);
+  void TakeUsage(const ServerUsage& report);
 
   const Health& HealthOf(ServerId server) const;
 
-  // Whether new replicas may go there.
-  bool CanHost(ServerId server) const {
+  const Role& RoleOf(ServerId server) const { return map.policy().RoleOf(server); }
+  bool IsAtWork(ServerId server) const {
     return map.members().IsUsable(server) && reports.contains(server);
   }
+  // It is at work, and has reported no damage to its replica.
+  bool IsSound(RegionId region, ServerId server) const;
+  // Whether new replicas may go there.
+  bool CanHost(ServerId server) const {
+    return IsAtWork(server) && RoleOf(server).duty == Duty::kServing;
+  }
+  // These two are generous about what is not known.
+  uint64_t BytesOf(RegionId region) const;
+  bool HasRoom(ServerId server, uint64_t bytes) const;
 
   // The region's table, if the region is not retired and the table is not dropped.
   const TableRecord* TableInUse(const RegionRecord& region) const;
@@ -60,6 +93,10 @@ struct ClusterState {
   bool IsOpen(const RegionRecord& region, uint64_t schema_version = 0) const;
 };
 
+// A move starts only where there is this much room, so that its own copy does not use up the room
+// that it needs to go on.
+inline uint64_t RoomToMove(uint64_t bytes) { return 2 * bytes; }
+
 // Whether a live server with another data folder has taken this one's address.
 bool IsSuperseded(const Members& members, ServerId id);
 
@@ -71,6 +108,7 @@ struct Plan {
   RegionId NewRegionId() { return ids.region = ids.region.Next(); }
   void Put(TableRecord table) { steps.push_back({.tables = {std::move(table)}}); }
   void Put(RegionRecord region) { steps.push_back({.regions = {std::move(region)}}); }
+  void Put(Policy policy) { steps.push_back({.policy = std::move(policy)}); }
 
   std::vector<MapChange> steps;
   LastIds ids;

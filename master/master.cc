@@ -9,17 +9,21 @@
 #include "common/errors.h"
 #include "common/process/registry.h"
 #include "common/process/worker.h"
+#include "master/balancer/balancer.h"
 #include "master/master_service.h"
 #include "master/prober.h"
 
 namespace regiondb {
 namespace {
 
+constexpr Millis kBalanceInterval{100};
+
 class Master : public Daemon {
  public:
   explicit Master(DaemonOptions options) : options_(std::move(options)) {}
 
   ~Master() override {
+    balancer_.Stop();
     prober_.Stop();
     worker_.Stop();
     SetTerm(nullptr);
@@ -47,6 +51,8 @@ class Master : public Daemon {
                     if (current.ok())
                       (*current)->SetRefusing(prober->FindRefusing((*current)->ServersToProbe()));
                   });
+    balancer_.Start("balancer", kBalanceInterval,
+                    [this, log = FailureLog("balancing")]() mutable { log.Note(BalanceOnce()); });
     return {};
   }
 
@@ -83,6 +89,36 @@ class Master : public Daemon {
     return (*current)->RunUpkeep();
   }
 
+  Status BalanceOnce() {
+    const Result<std::shared_ptr<Term>> current = term();
+    if (!current.ok()) return {};
+    const Clock::time_point began = Clock::now();
+    const Settings::Balancer& settings = options_.settings.balancer;
+    Effort effort = Effort::kRequired;
+    const Layout layout = (*current)->Read([&](const ClusterState& state) {
+      effort = ChooseEffort(state, settings);
+      return Layout::Of(state);
+    });
+    const std::vector<RegionMove> moves = PlanMoves(layout, effort);
+    // However large the cluster, planning takes only a small part of the master's time.
+    balancer_.WakeAfter(kBalanceInterval + std::chrono::floor<Millis>((Clock::now() - began) *
+                                                                      (moves.empty() ? 20 : 4)));
+
+    std::vector<PlannedMove> started;
+    RETURN_IF_ERROR((*current)->RunOnce([&](const ClusterState& state, Plan& plan) {
+      started = StartMoves(state, settings, effort, moves, plan);
+      if (plan.steps.empty()) StartMerges(state, settings, plan);
+      // A disk that fills up changes nothing that would start the upkeep.
+      if (plan.steps.empty()) AdvanceMoves(state, plan);
+      return Status();
+    }));
+    for (const PlannedMove& move : started) {
+      LOG(INFO) << fmt::format("moving region {} of '{}' from server {} to {}; {}", move.region,
+                               move.table, move.from, move.to, move.reason);
+    }
+    return {};
+  }
+
   Status SeekOffice() {
     ASSIGN_OR_RETURN(const MasterRecord self, registry_->RegisterMaster(address(), options_.id));
     ASSIGN_OR_RETURN(const std::optional<int32_t> number, registry_->TakeOffice(self));
@@ -108,6 +144,7 @@ class Master : public Daemon {
 
   std::unique_ptr<RpcServer> rpc_;
   Worker prober_;
+  Worker balancer_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "common/errors.h"
 #include "common/rpc/convert.h"
 #include "common/schema_rules.h"
+#include "master/balancer/balancer.h"
 #include "master/procedures/procedures.h"
 #include "wire/MasterService.h"
 
@@ -21,20 +22,23 @@ class MasterService : public wire::MasterServiceIf {
     const Result<std::shared_ptr<Term>> term = term_();
     reply.status = ToWire(term.status());
     if (!term.ok()) return;
-    reply = (*term)->ReadMap([&](const ClusterMap& map) { return AnswerMapQuery(map, query); });
+    reply =
+        (*term)->Read([&](const ClusterState& state) { return AnswerMapQuery(state.map, query); });
     reply.from_master = true;
   }
 
   void CreateTable(wire::Status& reply, const wire::AdminCall& call, const wire::TableChange& table,
-                   const std::vector<std::string>& split_keys) override {
+                   const std::vector<std::string>& split_keys, const wire::Hashing& hashing,
+                   const std::string& label) override {
     reply = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::vector<std::string> keys, CheckSplitKeys(split_keys));
       ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(call.table));
-      ASSIGN_OR_RETURN(const Schema schema,
-                       ApplyChange({.name = name,
-                                    .split = settings_.table,
-                                    .replicas = static_cast<int32_t>(settings_.table_replicas)},
-                                   FromWire(table)));
+      Schema empty{.name = name,
+                   .split = settings_.table,
+                   .replicas = static_cast<int32_t>(settings_.table_replicas),
+                   .hashing = FromWire(hashing)};
+      if (!label.empty()) empty.placements = {{.label = label}};
+      ASSIGN_OR_RETURN(const Schema schema, ApplyChange(std::move(empty), FromWire(table)));
       return Run(call, [&](const ClusterState& state, const AdminRequest& request, Plan& plan) {
         return regiondb::CreateTable(state, request, schema, keys, plan);
       });
@@ -43,21 +47,15 @@ class MasterService : public wire::MasterServiceIf {
 
   void AlterTable(wire::Status& reply, const wire::AdminCall& call,
                   const wire::TableChange& change) override {
-    reply =
-        ToWire(Run(call, [&](const ClusterState& state, const AdminRequest& request, Plan& plan) {
-          return regiondb::AlterTable(state, request, FromWire(change), plan);
-        }));
+    reply = RunWith(call, regiondb::AlterTable, FromWire(change));
   }
 
   void TruncateTable(wire::Status& reply, const wire::AdminCall& call) override {
-    reply = ToWire(Run(call, regiondb::TruncateTable));
+    reply = RunWith(call, regiondb::TruncateTable);
   }
 
   void DropTable(wire::Status& reply, const wire::AdminCall& call, int64_t first_id) override {
-    reply =
-        ToWire(Run(call, [&](const ClusterState& state, const AdminRequest& request, Plan& plan) {
-          return regiondb::DropTable(state, request, TableId(first_id), plan);
-        }));
+    reply = RunWith(call, regiondb::DropTable, TableId(first_id));
   }
 
   void SplitTable(wire::Status& reply, const wire::AdminCall& call,
@@ -78,6 +76,73 @@ class MasterService : public wire::MasterServiceIf {
               regiondb::RecoverTable(state, request, reply.losses, force ? plan : unused);
           return force || status.code() != StatusCode::kOutcomeUnknown ? status : Status();
         }));
+  }
+
+  void MergeRegions(wire::Status& reply, const wire::AdminCall& call, int64_t lower, int64_t upper,
+                    const std::string& boundary) override {
+    reply = RunWith(call, regiondb::MergeRegions, RegionId(lower), RegionId(upper), boundary);
+  }
+
+  void UnpinTable(wire::Status& reply, const wire::AdminCall& call,
+                  const std::vector<std::string>& rows) override {
+    reply = RunWith(call, regiondb::UnpinTable, rows);
+  }
+
+  void MoveRegion(wire::Status& reply, const wire::AdminCall& call, int64_t region,
+                  int64_t destination, int64_t source) override {
+    reply = RunWith(call, regiondb::MoveRegion, RegionId(region), ServerId(destination),
+                    ServerId(source));
+  }
+
+  void PlaceRange(wire::Status& reply, const wire::AdminCall& call,
+                  const wire::Placement& placement) override {
+    reply = RunWith(call, regiondb::PlaceRange, FromWire(placement));
+  }
+
+  void SetDuty(wire::Status& reply, const wire::AdminCall& call, int64_t server,
+               int32_t duty) override {
+    const auto wanted = static_cast<Duty>(duty);
+    reply = wanted >= Duty::kServing && wanted <= Duty::kDecommissioning
+                ? RunWith(call, regiondb::SetDuty, ServerId(server), wanted)
+                : ToWire(InvalidArgument("there is no duty {}", duty));
+  }
+
+  void LabelServer(wire::Status& reply, const wire::AdminCall& call, int64_t server,
+                   const std::string& label) override {
+    reply = RunWith(call, regiondb::LabelServer, ServerId(server), label);
+  }
+
+  void SetBalancerMode(wire::Status& reply, const wire::AdminCall& call, int32_t mode) override {
+    const auto wanted = static_cast<BalancerMode>(mode);
+    reply = wanted >= BalancerMode::kAuto && wanted <= BalancerMode::kOff
+                ? RunWith(call, regiondb::SetBalancerMode, wanted)
+                : ToWire(InvalidArgument("there is no balancer mode {}", mode));
+  }
+
+  void Balance(wire::Status& reply, const wire::AdminCall& call) override {
+    reply = RunWith(call, regiondb::Balance);
+  }
+
+  void PlanBalance(wire::PlanReply& reply, const wire::AdminCall& /*call*/) override {
+    reply.status = ToWire([&]() -> Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
+      ASSIGN_OR_RETURN(const Layout layout,
+                       term->Read([](const ClusterState& state) -> Result<Layout> {
+                         RETURN_IF_ERROR(CheckReadyToPlan(state));
+                         return Layout::Of(state);
+                       }));
+      for (const RegionMove& move : PlanMoves(layout, Effort::kFine)) {
+        for (const PlannedMove& step : move.steps) reply.moves.push_back(ToWire(step));
+      }
+      return {};
+    }());
+  }
+
+  void ReportUsage(wire::Status& reply, const wire::ServerUsage& usage) override {
+    reply = ToWire([&]() -> Status {
+      ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
+      return term->TakeUsage(FromWire(usage));
+    }());
   }
 
   void WatchMap(wire::WatchReply& reply, int64_t server, const wire::MapVersion& known) override {
@@ -106,11 +171,23 @@ class MasterService : public wire::MasterServiceIf {
 
   Status Run(const wire::AdminCall& call, const AdminProcedure& procedure) const {
     AdminRequest request{static_cast<uint64_t>(call.id)};
-    ASSIGN_OR_RETURN(request.table, CanonicalTableName(call.table));
+    if (!call.table.empty()) {
+      ASSIGN_OR_RETURN(request.table, CanonicalTableName(call.table));
+    }
     ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
     return term->Run(
         [&](const ClusterState& state, Plan& plan) { return procedure(state, request, plan); },
         After(std::min(Millis(call.wait_ms), kMaxAdminWait)));
+  }
+
+  // For a procedure that takes these arguments between the request and the plan.
+  template <typename Procedure, typename... Arguments>
+  wire::Status RunWith(const wire::AdminCall& call, Procedure procedure,
+                       const Arguments&... arguments) const {
+    return ToWire(
+        Run(call, [&](const ClusterState& state, const AdminRequest& request, Plan& plan) {
+          return procedure(state, request, arguments..., plan);
+        }));
   }
 
   Result<std::vector<std::string>> CheckSplitKeys(const std::vector<std::string>& keys) const {

@@ -51,10 +51,19 @@ class Roster {
     int64_t trusting_ms = 0;  // When it last suspected nobody.
   };
 
+  struct Record {
+    bool steady = false;
+    int64_t unwell_ms = 0;     // When it last was.
+    int64_t probation_ms = 0;  // How long it must be well.
+  };
+
+  void JudgeSteadiness(const ServerRecord& server, int64_t now_ms, Health& health);
+
   Members registered_;
   const Millis grace_;
   int64_t judged_ms_;
   std::map<ServerId, Contact> contacts_;
+  std::map<ServerId, Record> records_;
   std::set<ServerId> refusing_;
 };
 

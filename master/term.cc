@@ -3,12 +3,11 @@
 #include <glog/logging.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "common/errors.h"
+#include "master/journal.h"
 #include "master/procedures/procedures.h"
-#include "regiondb/bytes.h"
 
 namespace regiondb {
 namespace {
@@ -17,46 +16,6 @@ constexpr Millis kMaxCopyWait{500};      // A server that has just died still co
 constexpr size_t kRecentChanges = 4096;  // A server that is further behind gets the whole map.
 
 Status TermEnded() { return Unavailable("this master is no longer active"); }
-
-void LogMembers(const Members& before, const Members& after) {
-  for (const ServerRecord& server : after.servers) {
-    if (before.IsLive(server.id) == server.live && before.TroubleOf(server.id) == server.trouble)
-      continue;
-    LOG(INFO) << fmt::format("server {} is {}{}{}", server.id, server.live ? "live" : "down",
-                             server.trouble.empty() ? "" : ", but ", server.trouble);
-  }
-}
-
-void LogStep(const ClusterMap& before, const MapChange& step) {
-  for (const TableRecord& table : step.tables) {
-    constexpr std::array kStates = {"being built", "live", "dropped"};
-    LOG(INFO) << fmt::format("table '{}' (id {}, schema {}) is {}", table.schema.name, table.id,
-                             table.schema.version, kStates.at(static_cast<size_t>(table.state)));
-  }
-  for (const RegionRecord& region : step.regions) {
-    const RegionRecord* old = before.FindRegion(region.id);
-    if (old != nullptr && !region.retired() &&
-        (old->primary != region.primary || old->in_sync != region.in_sync)) {
-      LOG(INFO) << fmt::format("region {}, epoch {}: server {} leads, with {} in sync", region.id,
-                               region.epoch, region.primary, NameServers(region.in_sync));
-    }
-    if (old == nullptr || old->split.has_value() == region.split.has_value()) continue;
-    if (before.FindTable(region.table)->state != TableState::kLive) continue;
-    const SplitIntent& split = region.split ? *region.split : *old->split;
-    LOG(INFO) << fmt::format("region {} {} at {} into {} and {}", region.id,
-                             region.split ? "will split" : "has split", Quote(split.row),
-                             split.lower, split.upper);
-  }
-}
-
-// Names a plan's most notable step, for observers.
-std::string_view NameOf(const Plan& plan) {
-  const MapChange& step = plan.steps.back();
-  if (!step.tables.empty()) return "wrote a table";
-  if (step.regions.size() == 1 && step.regions[0].split) return "split: recorded the intent";
-  if (step.regions.size() == 3 && !step.regions[0].retired()) return "split: swapped";
-  return step.removed_regions.empty() ? "wrote regions" : "forgot a region";
-}
 
 }  // namespace
 
@@ -78,6 +37,8 @@ Term::Decision Term::Decide(const Procedure& procedure) {
   Plan plan(state_);
   const Status status = procedure(state_, plan);
   if (plan.steps.empty()) return {status, false, changes_};
+
+  const std::string_view name = NameOf(state_.map, plan.steps.back());
   lock.unlock();
 
   if (const Status written = catalog_.Commit(plan); !written.ok()) {
@@ -85,7 +46,7 @@ Term::Decision Term::Decide(const Procedure& procedure) {
     End();
     return {Unavailable("the master cannot write the map: {}", written.message())};
   }
-  on_step_(NameOf(plan));
+  on_step_(name);
   lock.lock();
   state_.ids = plan.ids;
   for (const MapChange& step : plan.steps) {
@@ -160,7 +121,7 @@ void Term::RefreshMembers() {
 }
 
 void Term::Publish(const MapChange& change) {
-  state_.map.Apply(change);
+  state_.Apply(change);
   ++map_version_;
   recent_.push_back(change);
   if (recent_.size() > kRecentChanges) recent_.pop_front();
@@ -178,6 +139,13 @@ Status Term::TakeReport(const ServerReport& report) {
   if (ended_) return TermEnded();
   RETURN_IF_ERROR(roster_.TakeReport(report, state_));
   if (report.base == 0 || !report.replicas.empty()) NoteChange();
+  return {};
+}
+
+Status Term::TakeUsage(const ServerUsage& usage) {
+  const std::lock_guard lock(mutex_);
+  if (ended_) return TermEnded();
+  state_.TakeUsage(usage);
   return {};
 }
 

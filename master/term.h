@@ -41,10 +41,13 @@ class Term {
   // Runs an admin call (procedures.h) until it is finished, or until the deadline.
   Status Run(const Procedure& procedure, Deadline deadline);
   Status RunUpkeep();
+  // Runs it once.
+  Status RunOnce(const Procedure& procedure) { return Decide(procedure).status; }
 
   // These tell the roster. Call the last one often: it is also how time passes.
   void SetRegistered(Members registered);
   Status TakeReport(const ServerReport& report);
+  Status TakeUsage(const ServerUsage& usage);
   void SetRefusing(const std::set<ServerId>& servers);
 
   std::vector<ServerRecord> ServersToProbe() const;
@@ -53,9 +56,9 @@ class Term {
   Result<Update> Watch(ServerId server, Version known, Deadline deadline);
 
   template <typename Function>
-  auto ReadMap(Function&& read) const {
+  auto Read(Function&& read) const {
     const std::lock_guard lock(mutex_);
-    return read(state_.map);
+    return read(state_);
   }
 
   // Calls that wait return kUnavailable, and so do later ones.

@@ -1,13 +1,15 @@
 add_library(regiondb_regionserver STATIC
     audit.cc data_folder.cc flusher.cc master_link.cc orders.cc reconciler.cc region_server.cc
     region_service.cc replica.cc replica_requests.cc replica_set.cc replica_stream.cc wal_keeper.cc
+    load/traffic_meter.cc load/traffic_pattern.cc merge/merge_build.cc merge/merge_steps.cc
     peers/copy_lane.cc peers/entry_lanes.cc peers/inbox.cc peers/lane.cc peers/lease_lane.cc
     peers/replicator.cc
     query/region_calls.cc query/row_mutations.cc query/row_reader.cc query/scan_page.cc
     query/selection.cc
+    reclaim/rebuild.cc reclaim/reclaimer.cc reclaim/sweep.cc reclaim/sweeper.cc
     replication/agenda.cc replication/leadership.cc replication/messages.cc replication/protocol.cc
     replication/replica_log.cc replication/replica_state.cc replication/retry_records.cc
-    split/rebuild.cc split/split_monitor.cc split/split_steps.cc split/survey.cc split/trimmer.cc
+    split/split_monitor.cc split/split_steps.cc split/survey.cc
     storage/disk_shelf.cc storage/keys.cc storage/leveldb_store.cc storage/manifest_guard.cc
     storage/replica_folder.cc storage/retention.cc storage/row_editor.cc storage/store_env.cc
     wal/disk_wal.cc wal/wal_format.cc wal/wal_segments.cc)

@@ -98,6 +98,13 @@ Status MasterLink::WatchOnce(MapCopy& map, const std::function<void()>& on_chang
   return {};
 }
 
+Status MasterLink::ReportUsage(const ServerUsage& usage) {
+  wire::Status reply;
+  RETURN_IF_ERROR(
+      Call(usage_line_, [&](auto& master) { master.ReportUsage(reply, ToWire(usage)); }));
+  return FromWire(reply);
+}
+
 Status MasterLink::Report(const Reports& reports, std::string_view trouble,
                           const std::vector<ServerId>& suspects) {
   ServerReport report{.server = self_.id, .trouble = std::string(trouble), .suspects = suspects};

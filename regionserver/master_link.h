@@ -35,6 +35,8 @@ class MasterLink {
   Status Report(const Reports& reports, std::string_view trouble,
                 const std::vector<ServerId>& suspects);
 
+  // For one other thread.
+  Status ReportUsage(const ServerUsage& usage);
   // Whether the last heartbeat was answered.
   bool reachable() const { return reachable_; }
 
@@ -63,6 +65,7 @@ class MasterLink {
   int64_t term_ = 0;
   int64_t map_version_ = 0;
 
+  Line usage_line_;
   Line report_line_;
   Reports reported_;
   int64_t report_id_ = 0;

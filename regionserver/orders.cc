@@ -42,6 +42,14 @@ void AddSplitProgress(const SplitIntent& split, const ReplicaSet& replicas, Repl
   }
 }
 
+void AddMergeProgress(const MergeIntent& attempt, const ReplicaSet& replicas,
+                      ReplicaReport& report) {
+  const std::shared_ptr<Replica> merged = replicas.Find(attempt.merged);
+  if (merged == nullptr || report.epoch != attempt.epoch) return;
+  const bool sound = !merged->closed() && merged->facts().report.failure.empty();
+  report.merge = sound ? MergeProgress::kReady : MergeProgress::kFailed;
+}
+
 ReplicaReport ReportOn(const RegionRecord& region, const TableRecord& table,
                        const ReplicaSet& replicas) {
   const ServerId self = replicas.context().self;
@@ -62,6 +70,7 @@ ReplicaReport ReportOn(const RegionRecord& region, const TableRecord& table,
   if (region.split && facts.state && facts.state->seal) {
     AddSplitProgress(*region.split, replicas, report);
   }
+  if (region.attempt() != nullptr) AddMergeProgress(*region.merge, replicas, report);
   return report;
 }
 
@@ -72,7 +81,8 @@ Status MissingReplica(RegionId region) {
 }
 
 Orders Orders::For(ServerId self, const ClusterMap& map) {
-  Orders orders{.members = map.members()};
+  Orders orders{.members = map.members(),
+                .decommissioned = map.policy().RoleOf(self).duty == Duty::kDecommissioned};
   for (const auto& [id, region] : map.regions()) {
     const TableRecord* table = region.Names(self) ? map.FindTable(region.table) : nullptr;
     if (table == nullptr) continue;
@@ -83,6 +93,10 @@ Orders Orders::For(ServerId self, const ClusterMap& map) {
 }
 
 Status FollowOrders(const Orders& orders, ReplicaSet& replicas) {
+  if (orders.decommissioned) {
+    for (const auto& replica : replicas.All()) replica->CloseFor(Epoch(UINT64_MAX));
+    return InvalidArgument("this server is decommissioned; stop it, and delete its data folder");
+  }
   Status first;  // One region's trouble does not stop the work on the others.
   for (const RegionRecord& region : orders.regions) {
     const TableRecord& table = orders.tables.at(region.table);

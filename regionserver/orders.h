@@ -15,6 +15,7 @@ struct Orders {
   std::vector<RegionRecord> regions;
   std::map<TableId, TableRecord> tables;
   Members members;
+  bool decommissioned = false;  // Then the map may have stopped naming replicas that it still has.
 
   static Orders For(ServerId self, const ClusterMap& map);
 };

@@ -1,35 +1,37 @@
 #include "regionserver/reconciler.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "common/errors.h"
-#include "regionserver/split/rebuild.h"
+#include "regionserver/load/traffic_pattern.h"
+#include "regionserver/reclaim/rebuild.h"
 
 namespace regiondb {
 
-Reconciler::Reconciler(const MapCopy& map, ReplicaSet& replicas, DiskShelf& shelf, Reporter report,
-                       const StepObserver& on_step)
+Reconciler::Reconciler(const MapCopy& map, ReplicaSet& replicas, Reclaimer& reclaimer,
+                       uint64_t rebuild_rate, Reporter report, const StepObserver& on_step)
     : map_(map),
       replicas_(replicas),
+      reclaimer_(reclaimer),
       report_(std::move(report)),
       on_step_(on_step),
       split_steps_(replicas, on_step),
-      monitor_(replicas, map, [this] { reporter_.Wake(); }),
-      trimmer_(replicas, shelf, on_step) {
+      merge_steps_(replicas, rebuild_rate, on_step),
+      monitor_(replicas, map, [this] { reporter_.Wake(); }) {
   const auto start = [](Worker& worker, const char* name, std::function<Status()> task) {
     worker.Start(name, Millis(1000),
                  [task = std::move(task), log = FailureLog(name)]() mutable { log.Note(task()); });
   };
   start(reporter_, "reporting", [this] { return Report(); });
   start(splitter_, "splitting", [this] { return split_steps_.Advance(ReadOrders()); });
+  start(merger_, "merging", [this] { return Merge(); });
   start(deleter_, "deleting", [this] { return Delete(); });
   start(worker_, "reconciling", [this] { return Follow(); });
 }
 
 // The threads wake each other, so these stop before any member is destroyed.
 Reconciler::~Reconciler() {
-  for (Worker* worker : {&worker_, &splitter_, &deleter_, &reporter_}) worker->Stop();
+  for (Worker* worker : {&worker_, &splitter_, &merger_, &deleter_, &reporter_}) worker->Stop();
 }
 
 Orders Reconciler::ReadOrders() const {
@@ -44,12 +46,19 @@ Status Reconciler::Follow() {
   const ServerId self = replicas_.context().self;
   const auto any = [&](auto&& test) { return std::ranges::any_of(orders.regions, test); };
   if (any([](const RegionRecord& region) { return region.split.has_value(); })) splitter_.Wake();
+  if (any([](const RegionRecord& region) { return region.merge.has_value(); })) merger_.Wake();
   if (any([&](const RegionRecord& region) { return Has(region.leaving, self); })) {
     on_step_("opened regions");
     deleter_.Wake();
   }
   monitor_.Wake();
-  trimmer_.Wake();
+  reclaimer_.Wake();
+  return status;
+}
+
+Status Reconciler::Merge() {
+  Status status = merge_steps_.Advance(ReadOrders());
+  if (const std::optional<Millis> rest = merge_steps_.Rest()) merger_.WakeAfter(*rest);
   return status;
 }
 
@@ -58,10 +67,7 @@ Status Reconciler::Delete() {
   ASSIGN_OR_RETURN(const bool finished, DeleteAsOrdered(ReadOrders(), replicas_));
   if (replicas_.All().size() < before) on_step_("deleted a region");
   reporter_.Wake();
-  if (!finished) {
-    std::this_thread::sleep_for(Millis(5));
-    deleter_.Wake();
-  }
+  if (!finished) deleter_.WakeAfter(Millis(5));
   return {};
 }
 
@@ -73,7 +79,9 @@ Status Reconciler::Report() {
   for (const RegionRecord& region : orders.regions) {
     ReplicaReport& report = reports.at(region.id);
     if (report.phase == ReplicaPhase::kServing && !region.split) {
-      report.proposed_split = monitor_.Proposal(region.id, report.schema_version);
+      SplitVerdict verdict = monitor_.Proposal(region.id, report.schema_version);
+      report.proposed_split = std::move(verdict.row);
+      report.proposed_for_load = verdict.for_load;
     }
   }
   return report_(reports);
@@ -92,8 +100,12 @@ std::vector<ReplicaDetail> Reconciler::Inspect(TableId table, Depth depth) {
       detail.range = facts.state->range;
     }
     if (depth == Depth::kReports) continue;
+    if (facts.state) {
+      detail.traffic = DescribeTraffic(replica->traffic(), facts.state->rules.schema,
+                                       replicas_.context().agenda.now_ms());
+    }
     const Result<bool> untrimmed = HasForeignRows(*replica);
-    detail.untrimmed = (untrimmed.ok() && *untrimmed) || trimmer_.IsAtWorkOn(replica->region());
+    detail.untrimmed = (untrimmed.ok() && *untrimmed) || reclaimer_.IsTrimming(replica->region());
     const ReplicaPhase phase = facts.report.phase;
     if (phase == ReplicaPhase::kIdle || phase == ReplicaPhase::kFollowing) continue;
     monitor_.Explain(*replica, regions_led, depth == Depth::kMiddles, detail);

@@ -6,10 +6,11 @@
 #include "common/process/daemon.h"
 #include "common/process/worker.h"
 #include "regionserver/map_copy.h"
+#include "regionserver/merge/merge_steps.h"
 #include "regionserver/orders.h"
+#include "regionserver/reclaim/reclaimer.h"
 #include "regionserver/split/split_monitor.h"
 #include "regionserver/split/split_steps.h"
-#include "regionserver/split/trimmer.h"
 
 namespace regiondb {
 
@@ -19,8 +20,8 @@ class Reconciler {
  public:
   using Reporter = std::function<Status(const Reports& reports)>;
 
-  Reconciler(const MapCopy& map, ReplicaSet& replicas, DiskShelf& shelf, Reporter report,
-             const StepObserver& on_step);
+  Reconciler(const MapCopy& map, ReplicaSet& replicas, Reclaimer& reclaimer, uint64_t rebuild_rate,
+             Reporter report, const StepObserver& on_step);
   ~Reconciler();
 
   // For when the map, a replica or the server's health has changed.
@@ -30,26 +31,30 @@ class Reconciler {
 
   // Every replica of the table (or, for none, of all), whether or not the map has it.
   std::vector<ReplicaDetail> Inspect(TableId table, Depth depth);
+  std::vector<ServerUsage::Region> Usage() const { return monitor_.Usage(); }
 
  private:
   Status Follow();
   Status Report();
+  Status Merge();
   Status Delete();
 
   const MapCopy& map_;
   ReplicaSet& replicas_;
+  Reclaimer& reclaimer_;
   const Reporter report_;
   const StepObserver on_step_;
   SplitSteps split_steps_;
+  MergeSteps merge_steps_;
 
-  // Only the last two wait for the disk, and only the reporter for the master, so that none of
+  // Only the last three wait for the disk, and only the reporter for the master, so that none of
   // those can hold up a failover.
   Worker worker_;
   Worker reporter_;
   Worker splitter_;
+  Worker merger_;
   Worker deleter_;
   SplitMonitor monitor_;
-  Trimmer trimmer_;
 };
 
 }  // namespace regiondb

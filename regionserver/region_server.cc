@@ -47,7 +47,10 @@ class RegionServer : public Daemon {
 
   // The threads of each of these call on the ones after it.
   ~RegionServer() override {
+    if (sweeper_) sweeper_->Stop();
+    if (reclaimer_) reclaimer_->Stop();
     rpc_.reset();
+    usage_reporter_.Stop();
     master_->Stop();
     watchdog_.Stop();
     agenda_.Close();
@@ -70,8 +73,10 @@ class RegionServer : public Daemon {
     flusher_.emplace(replicas_, inbox_, settings, folder_.path());
     replicator_.emplace(replicas_, map_, cluster_id, settings.replication.copy_rate,
                         [this] { Wake(); });
+    reclaimer_.emplace(replicas_, shelf_, options_.on_step);
+    sweeper_.emplace(replicas_, settings.storage.rebuild_rate);
     reconciler_.emplace(
-        map_, replicas_, shelf_,
+        map_, replicas_, *reclaimer_, settings.storage.rebuild_rate,
         [this](const Reports& reports) {
           return master_->Report(reports, Trouble(), replicator_->Suspects());
         },
@@ -84,8 +89,11 @@ class RegionServer : public Daemon {
       const Health now(Trouble(), replicator_->Suspects());
       if (std::exchange(last, now) != now) Wake();
     });
-    const RegionServiceParts parts{settings.limits, map_,      replicas_,    wal_,
-                                   inbox_,          *flusher_, *reconciler_, options_.on_step};
+    // A master that is away is logged by the thread that follows the map.
+    usage_reporter_.Start("usage", Millis(500), [this] { std::ignore = ReportUsage(); });
+    const RegionServiceParts parts{
+        settings.limits, map_,         replicas_, wal_,        inbox_,
+        *flusher_,       *reconciler_, *sweeper_, *reclaimer_, options_.on_step};
     ASSIGN_OR_RETURN(
         rpc_, RpcServer::Start(options_.Rpc(cluster_id, folder_.uuid()), NewRegionService(parts)));
     return master_->Start({.id = context_.self,
@@ -126,6 +134,13 @@ class RegionServer : public Daemon {
     if (awake_) reconciler_->Wake();
   }
 
+  Status ReportUsage() {
+    ASSIGN_OR_RETURN(const uint64_t capacity, TotalSpace(folder_.path()));
+    ASSIGN_OR_RETURN(const uint64_t free, FreeSpace(folder_.path()));
+    const uint64_t room = free - std::min(free, options_.settings.storage.disk_reserve);
+    return master_->ReportUsage({context_.self, capacity, room, reconciler_->Usage()});
+  }
+
   std::string_view Trouble() const {
     if (!wal_.failure().ok()) return kLogFailed;
     if (wal_.stalled_for() >= Millis(Lane::kSuspicionMs)) return kDiskHangs;
@@ -155,10 +170,13 @@ class RegionServer : public Daemon {
   Inbox inbox_;
   std::optional<Flusher> flusher_;
   std::optional<Replicator> replicator_;
+  std::optional<Reclaimer> reclaimer_;
+  std::optional<Sweeper> sweeper_;
   std::mutex parts_mutex_;
   bool awake_ = false;  // The reconciler exists. It and the replicator call each other.
   std::optional<Reconciler> reconciler_;
   Worker watchdog_;
+  Worker usage_reporter_;
   std::unique_ptr<RpcServer> rpc_;
 };
 

@@ -23,7 +23,7 @@ constexpr uint64_t kMaxPeerMessage = 4 * kGiB;
 
 Deadline GateDeadline(int32_t wait_ms) { return After(std::min(Millis(wait_ms), kMaxGateWait)); }
 
-void SetAuditReply(const Result<uint64_t>& number, wire::AuditReply& reply) {
+void SetReply(const Result<uint64_t>& number, wire::NumberReply& reply) {
   reply.status = ToWire(number.status());
   if (number.ok()) reply.number = static_cast<int64_t>(*number);
 }
@@ -116,22 +116,37 @@ class RegionService : public wire::RegionServiceIf {
     reply.writable = ToWire(parts_.wal.failure().ok() ? CheckRoom() : parts_.wal.failure());
   }
 
-  void StartAudit(wire::AuditReply& reply, int64_t region, int32_t wait_ms) override {
+  void StartAudit(wire::NumberReply& reply, int64_t region, int32_t wait_ms) override {
     const auto start = [&]() -> Result<uint64_t> {
       ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(region), false));
       ASSIGN_OR_RETURN(const Replica::Receipt receipt, replica->StartAudit(GateDeadline(wait_ms)));
       return receipt.index.value();
     };
-    SetAuditReply(start(), reply);
+    SetReply(start(), reply);
   }
 
-  void FinishAudit(wire::AuditReply& reply, int64_t region, int64_t index,
+  void FinishAudit(wire::NumberReply& reply, int64_t region, int64_t index,
                    int32_t wait_ms) override {
     const auto finish = [&]() -> Result<uint64_t> {
       ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(region), false));
       return regiondb::FinishAudit(*replica, LogIndex(index), GateDeadline(wait_ms));
     };
-    SetAuditReply(finish(), reply);
+    SetReply(finish(), reply);
+  }
+
+  void Sweep(wire::NumberReply& reply, int64_t region) override {
+    const auto sweep = [&]() -> Result<uint64_t> {
+      ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(region), false));
+      ASSIGN_OR_RETURN(const LogIndex index, parts_.sweeper.Sweep(*replica));
+      return index.value();
+    };
+    SetReply(sweep(), reply);
+  }
+
+  void Rebuild(wire::NumberReply& reply, int64_t region, int64_t index) override {
+    const auto replica = FindReplica(RegionId(region), false);
+    reply.status = ToWire(replica.ok() ? parts_.reclaimer.Compact(*replica, LogIndex(index))
+                                       : replica.status());
   }
 
   void Exchange(wire::PeerReply& reply, const std::string& piece, bool more) override {
@@ -210,8 +225,13 @@ class RegionService : public wire::RegionServiceIf {
       }
       const WriteId id{request.write_id.session, static_cast<uint64_t>(request.write_id.call),
                        request.write_id.first_sent_ms};
-      ASSIGN_OR_RETURN(const Replica::Receipt receipt,
-                       StartMutations(target, operations, id, parts_.limits, room, out.outcomes));
+      const Operation& first = operations.front();
+      ASSIGN_OR_RETURN(
+          const Replica::Receipt receipt,
+          request.deletes_range
+              ? StartRangeDelete(target, {std::string(first.row), std::string(first.steps)}, id,
+                                 out.outcomes)
+              : StartMutations(target, operations, id, parts_.limits, room, out.outcomes));
       started.push_back({replica, receipt, &out});
       return {};
     }();

@@ -5,6 +5,7 @@
 #include "common/size_limits.h"
 #include "regionserver/flusher.h"
 #include "regionserver/map_copy.h"
+#include "regionserver/reclaim/sweeper.h"
 #include "regionserver/reconciler.h"
 #include "regionserver/replica_set.h"
 #include "regionserver/wal/disk_wal.h"
@@ -23,6 +24,8 @@ struct RegionServiceParts {
   Inbox& inbox;
   const Flusher& flusher;
   Reconciler& reconciler;
+  const Sweeper& sweeper;
+  Reclaimer& reclaimer;
   const StepObserver& on_step;
 };
 

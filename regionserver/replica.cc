@@ -19,17 +19,6 @@ Result<std::shared_ptr<const ReplicaState>> DecodeState(std::string_view bytes) 
   return std::make_shared<const ReplicaState>(std::move(state));
 }
 
-Result<RetryRecords> LoadRetries(const RegionStore& store) {
-  RetryRecords retries;
-  Cursor cursor = store.NewCursor(RegionStore::Caching::kBypass);
-  for (cursor.Seek(keys::kRetryPrefix);
-       cursor.valid() && cursor.key().starts_with(keys::kRetryPrefix); cursor.Next()) {
-    RETURN_IF_ERROR(retries.Observe({cursor.key(), cursor.value()}));
-  }
-  RETURN_IF_ERROR(cursor.status());
-  return retries;
-}
-
 }  // namespace
 
 Replica::Replica(const ReplicaContext& context, ReplicaName name, bool may_have_granted)
@@ -106,6 +95,12 @@ void Replica::SetSplitFailed(bool failed) {
     context_.agenda.Add({Task::kReport}, region());
 }
 
+void Replica::SetMergeProgress(Epoch attempt, MergeProgress progress) {
+  const std::pair next(attempt, progress);
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(merge_progress_, next) != next) context_.agenda.Add({Task::kReport}, region());
+}
+
 Status Replica::AcceptLoss() {
   if (!facts().report.salvageable) return {};
   RETURN_IF_ERROR(context_.shelf.SetIncomplete(name_, false));
@@ -141,14 +136,20 @@ Status Replica::Usable() const {
       "region {} failed: its latest writes may have been in a damaged write-ahead log", region());
 }
 
+bool Replica::IsSettled() const {
+  return protocol_->leadership() != nullptr && opened_reign_ == protocol_->reign() &&
+         protocol_->log().applied() >= state_index_;
+}
+
 ReplicaPhase Replica::Phase() const {
   if (protocol_->leadership() == nullptr) {
     return protocol_->following() ? ReplicaPhase::kFollowing : ReplicaPhase::kIdle;
   }
-  if (opened_reign_ != protocol_->reign() || protocol_->log().applied() < state_index_) {
+  // The master takes "sealed" to mean that it will not serve again under its present schema.
+  if (!IsSettled() || (state_->merge_seal && state_->merge_seal->epoch < protocol_->promised())) {
     return ReplicaPhase::kOpening;
   }
-  return state_->seal ? ReplicaPhase::kSealed : ReplicaPhase::kServing;
+  return state_->sealed() ? ReplicaPhase::kSealed : ReplicaPhase::kServing;
 }
 
 // A new primary takes up a change to the schema that it has missed before it serves.
@@ -170,9 +171,13 @@ Replica::Facts Replica::facts() const {
                  .failure = (failed ? Usable() : damage_).message(),
                  .last = log.last(),
                  .salvageable = incomplete_ && failure_.ok(),
-                 .split_failed = split_failed_},
+                 .split_failed = split_failed_,
+                 .merge = merge_progress_.first == protocol_->promised() ? merge_progress_.second
+                                                                         : MergeProgress::kNone},
       .state = state_,
       .row_bytes_written = row_bytes_written_,
+      .row_keys_deleted = row_keys_deleted_,
+      .rebuilds = rebuilds_,
       .unflushed_row_bytes = filling_.written.row_bytes,
       .flushing_row_bytes = flushing_.written.row_bytes,
       .memtable_bytes = failure_.ok() ? filling_.written.memory : 0,
@@ -196,7 +201,7 @@ std::shared_ptr<RegionStore> Replica::store() const {
 
 bool Replica::retiring() const {
   const std::lock_guard lock(mutex_);
-  return closed_ || (state_ && state_->seal);
+  return closed_ || (state_ && state_->sealed());
 }
 
 bool Replica::closed() const {
@@ -239,11 +244,15 @@ Answer Replica::Grant(ServerId from, const LeaseRequest& request) {
 }
 
 Status Replica::Obey(const RegionRecord& region, const Schema& schema, const Members& members) {
-  const auto takes_schema = [&](const ReplicaState& state) {
+  const auto is_behind = [&](const ReplicaState& state) {
+    if (state.merge_seal) return state.merge_seal->epoch < protocol_->promised();
     return !state.seal && schema.version > state.rules.schema.version;
   };
   const StateEdit update = [&](ReplicaState& state, LogPosition) {
-    if (takes_schema(state)) state.rules = state.rules.After(schema, context_.now_ms());
+    if (!is_behind(state)) return false;
+    state.merge_seal.reset();
+    if (is_behind(state)) state.rules = state.rules.After(schema, context_.now_ms());
+    return true;
   };
   Lock lock(mutex_);
   if (closed_) return {};
@@ -265,14 +274,24 @@ Status Replica::Obey(const RegionRecord& region, const Schema& schema, const Mem
   protocol_->Observe(region, members);
   Settle();
   RETURN_IF_ERROR(status);
-  return Phase() == ReplicaPhase::kServing && takes_schema(*state_) ? ChangeState(lock, update)
-                                                                    : Status();
+  return IsSettled() && is_behind(*state_) ? ChangeState(lock, update) : Status();
 }
 
 Status Replica::Seal(const SplitIntent& split) {
   Lock lock(mutex_);
   return ChangeState(lock, [&](ReplicaState& state, LogPosition position) {
+    if (state.sealed()) return false;
     state.seal = {split, position};
+    return true;
+  });
+}
+
+Status Replica::SealForMerge(Epoch attempt) {
+  Lock lock(mutex_);
+  return ChangeState(lock, [&](ReplicaState& state, LogPosition position) {
+    if (state.sealed() || position.epoch != attempt) return false;
+    state.merge_seal = position;
+    return true;
   });
 }
 
@@ -283,10 +302,10 @@ Status Replica::ChangeState(Lock& lock, const StateEdit& edit) {
   changed_.notify_all();
   RETURN_IF_ERROR(Usable());
   // The end of whatever keeps it from serving is reported, and then the caller tries again.
-  if (Phase() != ReplicaPhase::kServing) return {};
+  if (!IsSettled()) return {};
   const LogIndex index = protocol_->log().last().index.Next();
   ReplicaState state = *state_;
-  edit(state, {protocol_->promised(), index});
+  if (!edit(state, {protocol_->promised(), index})) return {};
   RETURN_IF_ERROR(protocol_->Append(state.AsChange()));
   state_index_ = index;
   return {};
@@ -354,6 +373,7 @@ Status Replica::ApplyBatch(Lock& lock, const LogEntries& entries) {
   filling_.written.row_bytes += written->row_bytes;
   filling_.written.memory += written->memory;
   row_bytes_written_ += written->row_bytes;
+  row_keys_deleted_ += written->row_keys_deleted;
   last_applied_ms_ = context_.agenda.now_ms();
   Settle();
   if (!control) return {};
@@ -379,10 +399,11 @@ Status Replica::OpenGate(Lock& lock) {
     return {};
   }
   lock.unlock();
-  Result<RetryRecords> retries = LoadRetries(*store_);
+  Result<RetryRecords> retries = RetryRecords::Load(*store_);
   lock.lock();
   ASSIGN_OR_RETURN(retries_, std::move(retries));
   opened_reign_ = reign;
+  traffic_.Begin(context_.agenda.now_ms());
   return {};
 }
 
@@ -425,7 +446,7 @@ Result<Replica::View> Replica::Follow(Follower follower) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(Usable());
   RETURN_IF_ERROR(damage_);
-  if (follower_) return Busy("region {} is being copied or trimmed already", region());
+  if (follower_) return Busy("region {} is being copied or rebuilt already", region());
   if (state_ == nullptr) return Busy("region {} is not open yet", region());
   follower_ = std::move(follower);
   return ViewNow();
@@ -439,7 +460,7 @@ void Replica::Unfollow() {
 Status Replica::SwitchTo(std::shared_ptr<RegionStore> store,
                          const std::function<Status()>& complete) {
   const std::lock_guard applying(apply_mutex_);
-  if (retiring()) return Busy("region {} is splitting or closing", region());
+  if (retiring()) return Busy("region {} is sealed or closing", region());
   Status completed = complete();
   const std::lock_guard lock(mutex_);
   if (completed.code() == StatusCode::kOutcomeUnknown) Fail(IoError("{}", completed.message()));
@@ -447,6 +468,7 @@ Status Replica::SwitchTo(std::shared_ptr<RegionStore> store,
   audit_.reset();  // It would keep the old store open.
   store_ = std::move(store);
   filling_ = flushing_ = {};
+  ++rebuilds_;
   return {};
 }
 

@@ -15,6 +15,7 @@
 #include "common/cluster_map.h"
 #include "common/operations.h"
 #include "common/replica_report.h"
+#include "regionserver/load/traffic_meter.h"
 #include "regionserver/replication/protocol.h"
 #include "regionserver/replication/retry_records.h"
 
@@ -36,7 +37,10 @@ class Replica {
   struct Facts {
     ReplicaReport report;
     std::shared_ptr<const ReplicaState> state;  // Null until its first entry, or if it is damaged.
-    uint64_t row_bytes_written = 0;             // Since it was opened.
+    // These three count from when it was opened.
+    uint64_t row_bytes_written = 0;
+    uint64_t row_keys_deleted = 0;
+    uint64_t rebuilds = 0;
     uint64_t unflushed_row_bytes = 0;
     uint64_t flushing_row_bytes = 0;  // Their flush has begun, and may have finished.
     uint64_t memtable_bytes = 0;
@@ -78,6 +82,8 @@ class Replica {
   ReplicaName name() const { return name_; }
   RegionId region() const { return name_.region; }
   const ReplicaContext& context() const { return context_; }
+  TrafficMeter& traffic() { return traffic_; }
+  const TrafficMeter& traffic() const { return traffic_; }
   Facts facts() const;
 
   // For background reading; null once closed. Its files stay until the holders let go.
@@ -96,15 +102,18 @@ class Replica {
   Status NoteRead(Status result);
   // Whether its last attempt to make its daughters failed.
   void SetSplitFailed(bool failed);
+  // Reported for as long as it is in that epoch.
+  void SetMergeProgress(Epoch attempt, MergeProgress progress);
   // Clears the mark that a damaged WAL left on it.
   Status AcceptLoss();
   // Its entries that are not applied, as WAL records.
   std::string UnappliedRecords() const;
 
-  // Leads or steps down as the map says, and as the primary takes up a newer schema.
-  // Like Seal, that takes effect through an entry.
+  // Leads or steps down as the map says. As the primary, it takes up a newer schema, and unseals
+  // after a merge that is off. Like the seals, those take effect through an entry.
   Status Obey(const RegionRecord& region, const Schema& schema, const Members& members);
   Status Seal(const SplitIntent& split);
+  Status SealForMerge(Epoch attempt);
 
   // Runs `step` on the protocol, unless the replica is closed, and acts on what follows from it.
   void Step(const std::function<void(Protocol&)>& step);
@@ -150,7 +159,8 @@ class Replica {
     RegionStore::Written written;
   };
   using Lock = std::unique_lock<std::mutex>;
-  using StateEdit = std::function<void(ReplicaState& state, LogPosition position)>;
+  // False if there is nothing to change.
+  using StateEdit = std::function<bool(ReplicaState& state, LogPosition position)>;
 
   Result<Applied> Load();
 
@@ -164,6 +174,7 @@ class Replica {
   void Settle();
   Status ChangeState(Lock& lock, const StateEdit& edit);
   Status Usable() const;
+  bool IsSettled() const;  // It leads, and has applied every entry that changes its state.
   ReplicaPhase Phase() const;
   bool Serves() const;
   Status WhyShut() const;
@@ -173,6 +184,7 @@ class Replica {
   const ReplicaContext& context_;
   const ReplicaName name_;
 
+  TrafficMeter traffic_;
   std::array<std::mutex, 32> row_locks_;
 
   std::mutex apply_mutex_;  // Held while the store is written, flushed or replaced.
@@ -195,11 +207,14 @@ class Replica {
   Status failure_;  // Final until a restart.
   Status damage_;
   bool split_failed_ = false;
+  std::pair<Epoch, MergeProgress> merge_progress_;
   bool incomplete_ = false;  // See Shelf::SetIncomplete.
   uint64_t parked_below_ = 0;
   Memtable filling_;
   Memtable flushing_;
   uint64_t row_bytes_written_ = 0;
+  uint64_t row_keys_deleted_ = 0;
+  uint64_t rebuilds_ = 0;
   int64_t last_applied_ms_ = 0;
   std::optional<View> audit_;
   int64_t audit_until_ms_ = 0;
@@ -230,10 +245,13 @@ class Replica::Access {
 
   // A writer locks its rows, asks what is done already, views the rows, and appends.
   std::vector<std::unique_lock<std::mutex>> LockRows(std::span<const Operation> operations) const;
+  std::vector<std::unique_lock<std::mutex>> LockAllRows() const;
   Result<Outcomes> Done(const WriteId& id) const;
   RowView View(std::string_view row) const;
   // With no outcomes it appends nothing, and the receipt covers what the answer rests on.
   Result<Receipt> Append(std::string changes, const WriteId& id, const Outcomes& outcomes) const;
+  // Changes that are no client's.
+  Result<Receipt> Append(std::string changes) const;
   // What a writer has viewed means nothing once the replica has stepped down.
   Status CheckStillLeads() const;
 

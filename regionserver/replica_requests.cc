@@ -30,7 +30,8 @@ Status Replica::WhyShut() const {
     RETURN_IF_ERROR(context_.wal.failure());
     return Busy("region {} is waiting for the master to open it", region());
   }
-  if (Phase() == ReplicaPhase::kSealed) return Busy("region {} is splitting", region());
+  if (Phase() == ReplicaPhase::kSealed)
+    return Busy("region {} is {}", region(), state_->seal ? "splitting" : "merging");
   const std::vector<ServerId> silent =
       Serves() ? leadership->Unleased() : leadership->Lacking(protocol_->log().last().index);
   if (!silent.empty()) return Busy("{}", TooFewAnswer(region(), silent));
@@ -95,10 +96,7 @@ Result<Replica::Receipt> Replica::StartAudit(Deadline deadline) {
   ASSIGN_OR_RETURN(const Access access, Enter(Purpose::kRead, deadline));
   std::string changes;
   PutChange(changes, {keys::kAudit});
-  const std::lock_guard lock(mutex_);
-  RETURN_IF_ERROR(access.CheckReign());
-  RETURN_IF_ERROR(protocol_->Append(std::move(changes)));
-  return Receipt{protocol_->log().last().index, protocol_->reign()};
+  return access.Append(std::move(changes));
 }
 
 Result<Replica::View> Replica::TakeAudit(LogIndex index, Deadline deadline) {
@@ -155,6 +153,10 @@ std::vector<std::unique_lock<std::mutex>> Replica::Access::LockRows(
   return held;
 }
 
+std::vector<std::unique_lock<std::mutex>> Replica::Access::LockAllRows() const {
+  return {replica_->row_locks_.begin(), replica_->row_locks_.end()};
+}
+
 Result<Outcomes> Replica::Access::Done(const WriteId& id) const {
   const std::lock_guard lock(replica_->mutex_);
   RETURN_IF_ERROR(CheckReign());
@@ -166,6 +168,13 @@ Replica::Access::RowView Replica::Access::View(std::string_view row) const {
   // Both at one instant: a rebuild may have replaced the store since this request entered.
   const std::lock_guard lock(replica_->mutex_);
   return {replica_->store_, replica_->protocol_->log().PendingChanges(head)};
+}
+
+Result<Replica::Receipt> Replica::Access::Append(std::string changes) const {
+  const std::lock_guard lock(replica_->mutex_);
+  RETURN_IF_ERROR(CheckReign());
+  RETURN_IF_ERROR(replica_->protocol_->Append(std::move(changes)));
+  return Receipt{replica_->protocol_->log().last().index, reign_};
 }
 
 Result<Replica::Receipt> Replica::Access::Append(std::string changes, const WriteId& id,

@@ -111,6 +111,13 @@ Status ReplicaSet::Install(ReplicaName name, bool may_have_granted) {
   return {};
 }
 
+bool ReplicaSet::MayHaveGranted(RegionId region) const {
+  const std::shared_lock lock(mutex_);
+  const auto deleted = deleted_ms_.find(region);
+  const int64_t last_ms = deleted == deleted_ms_.end() ? started_ms_ : deleted->second;
+  return context_.agenda.now_ms() <= last_ms + kLeaseGrantedMs;
+}
+
 Status ReplicaSet::Delete(std::map<RegionId, Epoch> orders) {
   const std::lock_guard changing(change_mutex_);
   std::erase_if(orders, [this](const auto& order) {
@@ -122,7 +129,13 @@ Status ReplicaSet::Delete(std::map<RegionId, Epoch> orders) {
   // The tombstones go down before any file does, or a crash would leave half a replica.
   RETURN_IF_ERROR(context_.shelf.Bury(orders));
   const std::lock_guard lock(mutex_);
-  for (const auto& [region, epoch] : orders) tombstones_[region] = epoch;
+  const int64_t now_ms = context_.agenda.now_ms();
+  std::erase_if(deleted_ms_,
+                [&](const auto& entry) { return entry.second + kLeaseGrantedMs < now_ms; });
+  for (const auto& [region, epoch] : orders) {
+    tombstones_[region] = epoch;
+    deleted_ms_[region] = now_ms;
+  }
   return {};
 }
 

@@ -13,7 +13,8 @@ namespace regiondb {
 // The replicas on this server, and the tombstones of those it has deleted. Thread-safe.
 class ReplicaSet {
  public:
-  explicit ReplicaSet(const ReplicaContext& context) : context_(context) {}
+  explicit ReplicaSet(const ReplicaContext& context)
+      : context_(context), started_ms_(context.agenda.now_ms()) {}
 
   // Opens the replicas and the WAL, and replays it into them. Call it once, before anything else.
   // If the WAL is damaged, every replica is marked as incomplete, and a new WAL is begun.
@@ -34,6 +35,8 @@ class ReplicaSet {
 
   // Makes a replica of a finished draft. If the name is not vacant, it discards the draft.
   Status Install(ReplicaName name, bool may_have_granted);
+  // Whether a lease may still run that an earlier replica of the region granted here.
+  bool MayHaveGranted(RegionId region) const;
 
   // Closes the replicas and leaves tombstones. It passes over an order whose epoch is not above the
   // replica's own: an old order must not delete a new replica.
@@ -54,11 +57,13 @@ class ReplicaSet {
   void Add(const std::shared_ptr<Replica>& replica);
 
   const ReplicaContext& context_;
+  const int64_t started_ms_;
 
   std::mutex change_mutex_;  // Held while a replica is added or closed. It comes before mutex_.
   mutable std::shared_mutex mutex_;
   std::map<RegionId, std::shared_ptr<Replica>> replicas_;
   std::map<RegionId, Epoch> tombstones_;
+  std::map<RegionId, int64_t> deleted_ms_;  // The latest few.
 };
 
 }  // namespace regiondb

@@ -13,7 +13,7 @@ namespace regiondb {
 // range, then what it has applied since. That part waits in a file, so as not to hold back the WAL.
 // Past the view, a store that has applied them all is the replica as it was at some index.
 //
-// Trimming a daughter and copying a replica are both this. For one thread at a time.
+// Rebuilds, merges and copies are all made from this. For one thread at a time.
 class ReplicaStream {
  public:
   // kBusy while the replica has another stream.

@@ -20,6 +20,20 @@ struct SplitSettings {
   3: i64 flush_size
   4: i32 prefix_length
   5: binary delimiter
+  6: i64 busy_rate
+  7: bool auto_merge = true
+}
+
+struct Hashing {
+  1: i32 buckets
+  2: i32 prefix_length
+  3: binary delimiter
+}
+
+struct Placement {
+  1: binary start
+  2: binary stop
+  3: string label
 }
 
 struct Schema {
@@ -30,6 +44,8 @@ struct Schema {
   5: SplitSettings split
   6: i32 replicas
   7: bool truncating
+  8: Hashing hashing
+  9: list<Placement> placements
 }
 
 struct Table {
@@ -45,6 +61,16 @@ struct SplitIntent {
   2: i64 lower
   3: i64 upper
   4: bool pinned
+  5: bool for_load
+}
+
+struct MergeIntent {
+  1: i64 lower
+  2: i64 upper
+  3: i32 stage  // A regiondb::MergeStage.
+  4: i64 merged
+  5: i64 epoch
+  6: list<i64> servers
 }
 
 struct Region {
@@ -62,6 +88,9 @@ struct Region {
   12: i32 min_in_sync = 1
   13: bool forced
   14: bool starts_empty
+  15: list<i64> target
+  16: optional MergeIntent merge
+  17: bool split_for_load
 }
 
 struct Server {
@@ -84,6 +113,20 @@ struct Members {
   2: list<Server> servers
 }
 
+struct Role {
+  1: i64 server
+  2: i32 duty  // A regiondb::Duty.
+  3: string label
+}
+
+struct Policy {
+  1: i32 mode  // A regiondb::BalancerMode.
+  2: bool balancing
+  3: list<Role> roles
+  4: list<i64> recent_requests
+  5: bool interrupted
+}
+
 // Applied to an empty map, a change is also a snapshot or an excerpt.
 struct MapChange {
   1: list<Table> tables
@@ -91,6 +134,7 @@ struct MapChange {
   3: list<i64> removed_tables
   4: list<i64> removed_regions
   5: optional Members members
+  6: optional Policy policy
 }
 
 struct ReplicaReport {
@@ -107,4 +151,6 @@ struct ReplicaReport {
   11: list<i64> caught_up
   12: list<i64> too_stale
   13: bool split_failed
+  14: bool proposed_for_load
+  15: i32 merge  // A regiondb::MergeProgress.
 }

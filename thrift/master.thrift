@@ -20,13 +20,15 @@ struct TableChange {
   8: optional binary delimiter
   9: optional i32 replicas
   10: optional bool enabled
+  11: optional i64 busy_rate
+  12: optional bool auto_merge
 }
 
 // The master waits up to wait_ms for the work to finish, then answers "busy". The caller repeats
 // the call with the same id, which never starts the work a second time.
 struct AdminCall {
   1: i64 id
-  2: string table
+  2: string table  // Empty in a call about the whole cluster.
   3: i32 wait_ms
 }
 
@@ -54,20 +56,62 @@ struct ServerReport {
   7: list<i64> suspects
 }
 
+struct RegionUsage {
+  1: i64 region
+  2: i64 bytes
+  3: optional i64 load
+}
+
+struct ServerUsage {
+  1: i64 server
+  2: i64 capacity
+  3: i64 room
+  4: list<RegionUsage> regions
+}
+
+// regiondb/balancing.h explains it.
+struct PlannedMove {
+  1: string table
+  2: i64 region
+  3: i64 source
+  4: i64 destination
+  5: i64 bytes
+  6: bool copies
+  7: bool leads
+  8: string reason
+}
+
+struct PlanReply {
+  1: cluster.Status status
+  2: list<PlannedMove> moves
+}
+
 struct RecoverReply {
   1: cluster.Status status
   2: list<string> losses  // For each region that has no in-sync replica left.
 }
 
 service MasterService extends directory.Directory {
-  cluster.Status CreateTable(1: AdminCall call, 2: TableChange table, 3: list<binary> split_keys)
+  cluster.Status CreateTable(1: AdminCall call, 2: TableChange table, 3: list<binary> split_keys,
+                             4: cluster.Hashing hashing, 5: string label)
   cluster.Status AlterTable(1: AdminCall call, 2: TableChange change)
   cluster.Status TruncateTable(1: AdminCall call)
   cluster.Status DropTable(1: AdminCall call, 2: i64 first_id)
   cluster.Status SplitTable(1: AdminCall call, 2: list<binary> rows)
   RecoverReply RecoverTable(1: AdminCall call, 2: bool force)
+  cluster.Status MergeRegions(1: AdminCall call, 2: i64 lower, 3: i64 upper, 4: binary boundary)
+  cluster.Status UnpinTable(1: AdminCall call, 2: list<binary> rows)
+  cluster.Status MoveRegion(1: AdminCall call, 2: i64 region, 3: i64 destination, 4: i64 source)
+  cluster.Status PlaceRange(1: AdminCall call, 2: cluster.Placement placement)
+
+  cluster.Status SetDuty(1: AdminCall call, 2: i64 server, 3: i32 duty)
+  cluster.Status LabelServer(1: AdminCall call, 2: i64 server, 3: string label)
+  cluster.Status SetBalancerMode(1: AdminCall call, 2: i32 mode)
+  cluster.Status Balance(1: AdminCall call)
+  PlanReply PlanBalance(1: AdminCall call)
 
   // For region servers. WatchMap is also their heartbeat; it waits briefly for a change.
   WatchReply WatchMap(1: i64 server, 2: MapVersion known)
   cluster.Status Report(1: ServerReport report)
+  cluster.Status ReportUsage(1: ServerUsage usage)
 }

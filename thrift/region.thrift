@@ -23,6 +23,9 @@ struct BatchRequest {
   3: binary selection
   4: optional WriteId write_id
   5: bool allow_stale
+  // With `write_id`: each call has one operation, whose row and steps are a range's start and stop.
+  // The server deletes the range's first rows, and answers with a RangeStep.
+  6: bool deletes_range
 }
 
 struct RegionReply {
@@ -73,6 +76,21 @@ struct InspectRequest {
   3: bool brief        // Only the reports.
 }
 
+struct HotRow {
+  1: binary row
+  2: double per_second
+}
+
+// common/replica_report.h explains it.
+struct TrafficDetail {
+  1: double reads
+  2: double writes
+  3: list<HotRow> hot_rows
+  4: i64 latest_writes
+  5: i64 age_ms
+  6: string advice
+}
+
 struct ReplicaDetail {
   1: cluster.ReplicaReport report
   2: i64 table
@@ -82,6 +100,7 @@ struct ReplicaDetail {
   6: bool untrimmed
   7: string verdict   // Why it has or has not split.
   8: binary split_row
+  9: TrafficDetail traffic
 }
 
 struct InspectReply {
@@ -89,7 +108,7 @@ struct InspectReply {
   2: cluster.Status writable  // Why the server refuses writes, if it does.
 }
 
-struct AuditReply {
+struct NumberReply {
   1: cluster.Status status
   2: i64 number  // A log index, or a checksum.
 }
@@ -100,7 +119,12 @@ service RegionService extends peer.PeerService {
   InspectReply Inspect(1: InspectRequest request)
 
   // The primary logs an entry at which every replica keeps a view of itself, and returns its index.
-  AuditReply StartAudit(1: i64 region, 2: i32 wait_ms)
+  NumberReply StartAudit(1: i64 region, 2: i32 wait_ms)
   // The checksum of that view. It reads the whole replica.
-  AuditReply FinishAudit(1: i64 region, 2: i64 index, 3: i32 wait_ms)
+  NumberReply FinishAudit(1: i64 region, 2: i64 index, 3: i32 wait_ms)
+
+  // The primary removes the cells that no longer exist, and returns the index of its last entry.
+  NumberReply Sweep(1: i64 region)
+  // Once the replica has applied that entry, it rewrites its files without their dead bytes.
+  NumberReply Rebuild(1: i64 region, 2: i64 index)
 }

@@ -17,6 +17,8 @@ struct StoredPastLimit {
   2: i64 until_version
   3: i32 versions
   4: i64 expired_before
+  5: binary start
+  6: binary stop
 }
 
 // regionserver/replication/replica_state.h explains these.
@@ -30,4 +32,5 @@ struct StoredReplica {
   7: optional cluster.SplitIntent seal
   8: i64 seal_epoch
   9: i64 seal_index
+  10: bool sealed_for_merge
 }

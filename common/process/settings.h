@@ -37,6 +37,12 @@ struct Settings {
     uint64_t copy_rate = 64 * kMiB;
   } replication;
 
+  struct Balancer {
+    uint64_t moves_per_server = 8;
+    Millis rest{20'000};
+    Millis merge_after{30'000};
+  } balancer;
+
   struct Storage {
     uint64_t block_cache = 256 * kMiB;
     uint64_t memtable_budget = 256 * kMiB;

@@ -8,9 +8,10 @@ void Worker::Start(const char* name, Millis interval, std::function<void()> task
   thread_ = std::thread([this, name, interval, task = std::move(task)] {
     pthread_setname_np(pthread_self(), name);
     while (!stopping_) {
+      next_wait_ = interval;
       task();
       std::unique_lock lock(mutex_);
-      changed_.wait_for(lock, interval, [this] { return woken_; });
+      changed_.wait_for(lock, next_wait_, [this] { return woken_; });
       woken_ = false;
     }
   });

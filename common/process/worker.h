@@ -22,6 +22,8 @@ class Worker {
   // The task will start again after this call, even if it is running now.
   void Wake();
 
+  // For the task itself: the next interval is this long.
+  void WakeAfter(Millis wait) { next_wait_ = wait; }
   // Waits for a running task. Only the owner calls this.
   void Stop();
 
@@ -32,6 +34,7 @@ class Worker {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool woken_ = false;
+  Millis next_wait_{0};
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

@@ -13,8 +13,21 @@ using apache::thrift::transport::TMemoryBuffer;
 
 constexpr char kStoredFormat = 1;
 
-int64_t Signed(uint64_t number) { return static_cast<int64_t>(number); }
-uint64_t Unsigned(int64_t number) { return static_cast<uint64_t>(number); }
+wire::MergeIntent ToWire(const MergeIntent& merge) {
+  wire::MergeIntent out;
+  out.lower = regiondb::ToWire(merge.lower);
+  out.upper = regiondb::ToWire(merge.upper);
+  out.stage = static_cast<int32_t>(merge.stage);
+  out.merged = regiondb::ToWire(merge.merged);
+  out.epoch = regiondb::ToWire(merge.epoch);
+  out.servers = regiondb::ToWire(merge.servers);
+  return out;
+}
+
+MergeIntent FromWire(const wire::MergeIntent& merge) {
+  return {RegionId(merge.lower),  RegionId(merge.upper), static_cast<MergeStage>(merge.stage),
+          RegionId(merge.merged), Epoch(merge.epoch),    IdsFromWire<ServerId>(merge.servers)};
+}
 
 }  // namespace
 
@@ -43,6 +56,30 @@ Family FromWire(const wire::Family& family) {
           std::chrono::milliseconds(family.ttl_ms)};
 }
 
+wire::Hashing ToWire(const Hashing& hashing) {
+  wire::Hashing out;
+  out.buckets = hashing.buckets;
+  out.prefix_length = hashing.prefix_length;
+  out.delimiter = hashing.delimiter;
+  return out;
+}
+
+Hashing FromWire(const wire::Hashing& hashing) {
+  return {hashing.buckets, hashing.prefix_length, hashing.delimiter};
+}
+
+wire::Placement ToWire(const Placement& placement) {
+  wire::Placement out;
+  out.start = placement.rows.start;
+  out.stop = placement.rows.stop;
+  out.label = placement.label;
+  return out;
+}
+
+Placement FromWire(const wire::Placement& placement) {
+  return {{placement.start, placement.stop}, placement.label};
+}
+
 wire::Schema ToWire(const Schema& schema) {
   wire::Schema out;
   out.name = schema.name;
@@ -54,8 +91,12 @@ wire::Schema ToWire(const Schema& schema) {
   out.split.flush_size = Signed(schema.split.flush_size);
   out.split.prefix_length = schema.split.prefix_length;
   out.split.delimiter = schema.split.delimiter;
+  out.split.busy_rate = schema.split.busy_rate;
+  out.split.auto_merge = schema.split.auto_merge;
   out.replicas = schema.replicas;
   out.truncating = schema.truncating;
+  out.hashing = ToWire(schema.hashing);
+  out.placements = ToWire(schema.placements);
   return out;
 }
 
@@ -66,9 +107,11 @@ Schema FromWire(const wire::Schema& schema) {
           .enabled = schema.enabled,
           .families = FromWire(schema.families),
           .split = {split.policy, Unsigned(split.max_region_size), Unsigned(split.flush_size),
-                    split.prefix_length, split.delimiter},
+                    split.prefix_length, split.delimiter, split.busy_rate, split.auto_merge},
           .replicas = schema.replicas,
-          .truncating = schema.truncating};
+          .truncating = schema.truncating,
+          .hashing = FromWire(schema.hashing),
+          .placements = FromWire(schema.placements)};
 }
 
 wire::Table ToWire(const TableRecord& table) {
@@ -95,11 +138,12 @@ wire::SplitIntent ToWire(const SplitIntent& split) {
   out.lower = ToWire(split.lower);
   out.upper = ToWire(split.upper);
   out.pinned = split.pinned;
+  out.for_load = split.for_load;
   return out;
 }
 
 SplitIntent FromWire(const wire::SplitIntent& split) {
-  return {split.row, RegionId(split.lower), RegionId(split.upper), split.pinned};
+  return {split.row, RegionId(split.lower), RegionId(split.upper), split.pinned, split.for_load};
 }
 
 wire::Region ToWire(const RegionRecord& region) {
@@ -117,7 +161,10 @@ wire::Region ToWire(const RegionRecord& region) {
   out.min_in_sync = region.min_in_sync;
   out.forced = region.forced;
   out.starts_empty = region.starts_empty;
+  out.target = ToWire(region.target);
+  out.split_for_load = region.split_for_load;
   if (region.split) out.__set_split(ToWire(*region.split));
+  if (region.merge) out.__set_merge(ToWire(*region.merge));
   return out;
 }
 
@@ -133,7 +180,10 @@ RegionRecord FromWire(const wire::Region& region) {
                    .joining = IdsFromWire<ServerId>(region.joining),
                    .min_in_sync = region.min_in_sync,
                    .forced = region.forced,
-                   .starts_empty = region.starts_empty};
+                   .starts_empty = region.starts_empty,
+                   .target = IdsFromWire<ServerId>(region.target),
+                   .split_for_load = region.split_for_load};
+  if (region.__isset.merge) out.merge = FromWire(region.merge);
   if (region.__isset.split) out.split = FromWire(region.split);
   return out;
 }
@@ -166,12 +216,39 @@ MasterRecord FromWire(const wire::Master& master) {
   return {Unsigned(master.id), master.address, master.active};
 }
 
+wire::Policy ToWire(const Policy& policy) {
+  wire::Policy out;
+  out.mode = static_cast<int32_t>(policy.mode);
+  out.balancing = policy.balancing;
+  out.interrupted = policy.interrupted;
+  for (const auto& [server, role] : policy.roles) {
+    wire::Role& entry = out.roles.emplace_back();
+    entry.server = ToWire(server);
+    entry.duty = static_cast<int32_t>(role.duty);
+    entry.label = role.label;
+  }
+  out.recent_requests.assign(policy.recent_requests.begin(), policy.recent_requests.end());
+  return out;
+}
+
+Policy FromWire(const wire::Policy& policy) {
+  Policy out{.mode = static_cast<BalancerMode>(policy.mode),
+             .balancing = policy.balancing,
+             .recent_requests = IdsFromWire<uint64_t>(policy.recent_requests),
+             .interrupted = policy.interrupted};
+  for (const wire::Role& role : policy.roles) {
+    out.roles[ServerId(role.server)] = {static_cast<Duty>(role.duty), role.label};
+  }
+  return out;
+}
+
 wire::MapChange ToWire(const MapChange& change) {
   wire::MapChange out;
   out.tables = ToWire(change.tables);
   out.regions = ToWire(change.regions);
   out.removed_tables = ToWire(change.removed_tables);
   out.removed_regions = ToWire(change.removed_regions);
+  if (change.policy) out.__set_policy(ToWire(*change.policy));
   if (change.members) {
     out.__isset.members = true;
     out.members.masters = ToWire(change.members->masters);
@@ -185,88 +262,11 @@ MapChange FromWire(const wire::MapChange& change) {
                 .regions = FromWire(change.regions),
                 .removed_tables = IdsFromWire<TableId>(change.removed_tables),
                 .removed_regions = IdsFromWire<RegionId>(change.removed_regions)};
+  if (change.__isset.policy) out.policy = FromWire(change.policy);
   if (change.__isset.members) {
     out.members = {FromWire(change.members.masters), FromWire(change.members.servers)};
   }
   return out;
-}
-
-wire::ReplicaReport ToWire(const ReplicaReport& report) {
-  wire::ReplicaReport out;
-  out.region = ToWire(report.region);
-  out.epoch = ToWire(report.epoch);
-  out.phase = static_cast<int32_t>(report.phase);
-  out.schema_version = Signed(report.schema_version);
-  out.proposed_split = report.proposed_split;
-  out.failure = report.failure;
-  out.last_epoch = ToWire(report.last.epoch);
-  out.last_index = ToWire(report.last.index);
-  out.salvageable = report.salvageable;
-  out.split_ready = report.split_ready;
-  out.split_failed = report.split_failed;
-  out.caught_up = ToWire(report.caught_up);
-  out.too_stale = ToWire(report.too_stale);
-  return out;
-}
-
-ReplicaReport FromWire(const wire::ReplicaReport& report) {
-  return {.region = RegionId(report.region),
-          .epoch = Epoch(report.epoch),
-          .phase = static_cast<ReplicaPhase>(report.phase),
-          .schema_version = Unsigned(report.schema_version),
-          .proposed_split = report.proposed_split,
-          .failure = report.failure,
-          .last = {Epoch(report.last_epoch), LogIndex(report.last_index)},
-          .salvageable = report.salvageable,
-          .split_ready = report.split_ready,
-          .split_failed = report.split_failed,
-          .caught_up = IdsFromWire<ServerId>(report.caught_up),
-          .too_stale = IdsFromWire<ServerId>(report.too_stale)};
-}
-
-wire::ServerReport ToWire(const ServerReport& report) {
-  wire::ServerReport out;
-  out.server = ToWire(report.server);
-  out.id = report.id;
-  out.base = report.base;
-  out.replicas = ToWire(report.replicas);
-  out.forgotten = ToWire(report.forgotten);
-  out.trouble = report.trouble;
-  out.suspects = ToWire(report.suspects);
-  return out;
-}
-
-ServerReport FromWire(const wire::ServerReport& report) {
-  return {.server = ServerId(report.server),
-          .id = report.id,
-          .base = report.base,
-          .replicas = FromWire(report.replicas),
-          .forgotten = IdsFromWire<RegionId>(report.forgotten),
-          .trouble = report.trouble,
-          .suspects = IdsFromWire<ServerId>(report.suspects)};
-}
-
-wire::ReplicaDetail ToWire(const ReplicaDetail& detail) {
-  wire::ReplicaDetail out;
-  out.report = ToWire(detail.report);
-  out.table = ToWire(detail.table);
-  out.start = detail.range.start;
-  out.stop = detail.range.stop;
-  out.bytes = Signed(detail.bytes);
-  out.untrimmed = detail.untrimmed;
-  out.verdict = detail.verdict;
-  out.split_row = detail.split_row;
-  return out;
-}
-
-ReplicaDetail FromWire(const wire::ReplicaDetail& detail) {
-  return {.report = FromWire(detail.report),
-          .table = TableId(detail.table),
-          .range = {detail.start, detail.stop},
-          .bytes = Unsigned(detail.bytes),
-          .untrimmed = detail.untrimmed,
-          .verdict = detail.verdict,
-          .split_row = detail.split_row};
 }
 
 wire::FamilySpec ToWire(const FamilySpec& spec) {
@@ -295,6 +295,8 @@ wire::TableChange ToWire(const TableChange& change) {
   if (split.flush_size) out.__set_flush_size(Signed(*split.flush_size));
   if (split.prefix_length) out.__set_prefix_length(*split.prefix_length);
   if (split.delimiter) out.__set_delimiter(*split.delimiter);
+  if (split.busy_rate) out.__set_busy_rate(*split.busy_rate);
+  if (split.auto_merge) out.__set_auto_merge(*split.auto_merge);
   if (change.replicas) out.__set_replicas(*change.replicas);
   if (change.enabled) out.__set_enabled(*change.enabled);
   return out;
@@ -309,6 +311,8 @@ TableChange FromWire(const wire::TableChange& change) {
   if (change.__isset.flush_size) out.split.flush_size = change.flush_size;
   if (change.__isset.prefix_length) out.split.prefix_length = change.prefix_length;
   if (change.__isset.delimiter) out.split.delimiter = change.delimiter;
+  if (change.__isset.busy_rate) out.split.busy_rate = change.busy_rate;
+  if (change.__isset.auto_merge) out.split.auto_merge = change.auto_merge;
   if (change.__isset.replicas) out.replicas = change.replicas;
   if (change.__isset.enabled) out.enabled = change.enabled;
   return out;

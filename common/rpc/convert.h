@@ -19,6 +19,10 @@
 
 namespace regiondb {
 
+// Thrift has no unsigned numbers.
+inline int64_t Signed(uint64_t number) { return static_cast<int64_t>(number); }
+inline uint64_t Unsigned(int64_t number) { return static_cast<uint64_t>(number); }
+
 template <typename Tag>
 int64_t ToWire(Id<Tag> id) {
   return static_cast<int64_t>(id.value());
@@ -26,31 +30,41 @@ int64_t ToWire(Id<Tag> id) {
 
 wire::Status ToWire(const Status& status);
 wire::Family ToWire(const Family& family);
+wire::Hashing ToWire(const Hashing& hashing);
+wire::Placement ToWire(const Placement& placement);
 wire::Schema ToWire(const Schema& schema);
 wire::Table ToWire(const TableRecord& table);
 wire::SplitIntent ToWire(const SplitIntent& split);
 wire::Region ToWire(const RegionRecord& region);
 wire::Server ToWire(const ServerRecord& server);
 wire::Master ToWire(const MasterRecord& master);
+wire::Policy ToWire(const Policy& policy);
 wire::MapChange ToWire(const MapChange& change);
 wire::ReplicaReport ToWire(const ReplicaReport& report);
 wire::ServerReport ToWire(const ServerReport& report);
 wire::ReplicaDetail ToWire(const ReplicaDetail& detail);
+wire::ServerUsage ToWire(const ServerUsage& usage);
+wire::PlannedMove ToWire(const PlannedMove& move);
 wire::FamilySpec ToWire(const FamilySpec& spec);
 wire::TableChange ToWire(const TableChange& change);
 
 Status FromWire(const wire::Status& status);
 Family FromWire(const wire::Family& family);
+Hashing FromWire(const wire::Hashing& hashing);
+Placement FromWire(const wire::Placement& placement);
 Schema FromWire(const wire::Schema& schema);
 TableRecord FromWire(const wire::Table& table);
 SplitIntent FromWire(const wire::SplitIntent& split);
 RegionRecord FromWire(const wire::Region& region);
 ServerRecord FromWire(const wire::Server& server);
 MasterRecord FromWire(const wire::Master& master);
+Policy FromWire(const wire::Policy& policy);
 MapChange FromWire(const wire::MapChange& change);
 ReplicaReport FromWire(const wire::ReplicaReport& report);
 ServerReport FromWire(const wire::ServerReport& report);
 ReplicaDetail FromWire(const wire::ReplicaDetail& detail);
+ServerUsage FromWire(const wire::ServerUsage& usage);
+PlannedMove FromWire(const wire::PlannedMove& move);
 FamilySpec FromWire(const wire::FamilySpec& spec);
 TableChange FromWire(const wire::TableChange& change);
 

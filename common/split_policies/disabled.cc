@@ -9,6 +9,7 @@ SplitPolicy disabled() {
       .threshold = [](const SplitSettings&, uint64_t) -> SplitThreshold {
         return {std::nullopt, "automatic splits are disabled"};
       },
+      .busy_rate = 0,
   };
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/schema_rules.h"
 #include "master/placement.h"
 #include "master/procedures/table_steps.h"
 
@@ -16,9 +17,11 @@ void MoveOffDeadServers(const ClusterState& state, const TableRecord& table, Pla
                                [&](ServerId id) { return state.map.members().IsUsable(id); });
   });
   if (stranded.empty()) return;
-  const auto servers = Placer(state).PlaceRegions(stranded.size(), table.schema.replicas);
-  for (size_t i = 0; servers.ok() && i < stranded.size(); ++i) {
-    plan.steps.push_back(StartAfresh(*stranded[i], (*servers)[i], plan));
+  Placer placer(state);
+  for (const RegionRecord* region : stranded) {
+    const auto servers =
+        placer.PlaceRegions(1, table.schema.replicas, LabelAt(table.schema, region->range.start));
+    if (servers.ok()) plan.steps.push_back(StartAfresh(*region, servers->front(), plan));
   }
 }
 
@@ -57,6 +60,9 @@ Status CreateTable(const ClusterState& state, const AdminRequest& request, const
   if (existing.ok()) return AlreadyExists("table '{}' already exists", request.table);
   if (existing.status().code() != StatusCode::kNotFound) return existing.status();
   RETURN_IF_ERROR(CheckNameIsFree(state, request.table));
+  for (const Placement& placement : schema.placements) {
+    RETURN_IF_ERROR(CheckLabelCanHold(state, schema, placement.label));
+  }
   return StartBuild(state, {.schema = schema, .recent_requests = {request.id}}, split_keys,
                     /*min_in_sync=*/1, plan);
 }

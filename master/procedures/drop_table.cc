@@ -27,7 +27,7 @@ void AdvanceDrops(const ClusterState& state, Plan& plan) {
       plan.steps.push_back({.removed_regions = {id}});
     } else if (table->state == TableState::kDropped) {
       with_regions.insert(table->id);
-      if (!region.retired()) plan.steps.push_back(RetireWithDaughters(region));
+      if (!region.retired()) plan.steps.push_back(RetireWithSuccessors(region));
     }
   }
   for (const auto& [id, table] : state.map.tables()) {

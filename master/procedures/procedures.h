@@ -19,7 +19,7 @@ namespace regiondb {
 
 struct AdminRequest {
   uint64_t id = 0;    // The same in each of the caller's retries.
-  std::string table;  // Canonical.
+  std::string table;  // Canonical, or empty in a call about the whole cluster.
 };
 
 // `schema` has passed ApplyChange, and `split_keys` SortSplitKeys.
@@ -34,6 +34,22 @@ Status DropTable(const ClusterState& state, const AdminRequest& request, TableId
 Status SplitTable(const ClusterState& state, const AdminRequest& request,
                   const std::vector<std::string>& rows, Plan& plan);
 
+// `boundary` is where the two met when the caller looked.
+Status MergeRegions(const ClusterState& state, const AdminRequest& request, RegionId lower,
+                    RegionId upper, const std::string& boundary, Plan& plan);
+// With no rows, every boundary.
+Status UnpinTable(const ClusterState& state, const AdminRequest& request,
+                  const std::vector<std::string>& rows, Plan& plan);
+// Moves the replica on `from`. Without that, `to` becomes the primary, and if it has no replica it
+// takes the primary's.
+Status MoveRegion(const ClusterState& state, const AdminRequest& request, RegionId id, ServerId to,
+                  ServerId from, Plan& plan);
+Status PlaceRange(const ClusterState& state, const AdminRequest& request,
+                  const Placement& placement, Plan& plan);
+Status SetDuty(const ClusterState& state, const AdminRequest& request, ServerId server, Duty duty,
+               Plan& plan);
+Status LabelServer(const ClusterState& state, const AdminRequest& request, ServerId server,
+                   const std::string& label, Plan& plan);
 // For each region with no in-sync replica left, takes the best that there is, and adds to `losses`
 // what that may cost.
 Status RecoverTable(const ClusterState& state, const AdminRequest& request,
@@ -42,12 +58,16 @@ Status RecoverTable(const ClusterState& state, const AdminRequest& request,
 // These run whenever the cluster changes, each on the result of the one before.
 void FailOver(const ClusterState& state, Plan& plan);
 void AdvanceSplits(const ClusterState& state, Plan& plan);
+void AdvanceMerges(const ClusterState& state, Plan& plan);
 void AdvanceBuilds(const ClusterState& state, Plan& plan);
 void AdvanceDrops(const ClusterState& state, Plan& plan);
 void ForgetDeletedReplicas(const ClusterState& state, Plan& plan);
+void AdvanceMoves(const ClusterState& state, Plan& plan);
 void KeepReplicaCounts(const ClusterState& state, Plan& plan);
+void FinishDecommissions(const ClusterState& state, Plan& plan);
 
-inline constexpr auto kUpkeep = {FailOver,     AdvanceSplits,         AdvanceBuilds,
-                                 AdvanceDrops, ForgetDeletedReplicas, KeepReplicaCounts};
+inline constexpr auto kUpkeep = {FailOver,      AdvanceSplits,     AdvanceMerges,
+                                 AdvanceBuilds, AdvanceDrops,      ForgetDeletedReplicas,
+                                 AdvanceMoves,  KeepReplicaCounts, FinishDecommissions};
 
 }  // namespace regiondb

@@ -36,7 +36,7 @@ Result<ServerId> FindBest(const ClusterState& state, const RegionRecord& region)
     const ReplicaReport* report = state.LastReport(region.id, server);
     if (report == nullptr) return Busy("server {} has not reported to the master yet", server);
     if (report->phase > ReplicaPhase::kFollowing && !report->salvageable) continue;
-    if (!state.CanHost(server)) {
+    if (!state.IsAtWork(server)) {
       return Busy("server {} holds region {}, but {}", server, region.id,
                   state.map.members().TroubleOf(server));
     }
@@ -102,7 +102,8 @@ Status RecoverTable(const ClusterState& state, const AdminRequest& request,
       whole.Put(Promote(*region, best));
       continue;
     }
-    ASSIGN_OR_RETURN(const auto servers, placer.PlaceRegions(1, 1));
+    ASSIGN_OR_RETURN(const auto servers,
+                     placer.PlaceRegions(1, 1, LabelAt(table->schema, region->range.start)));
     MapChange step = StartAfresh(*region, servers.front(), whole);
     step.regions.back().forced = step.regions.back().starts_empty = true;
     whole.steps.push_back(std::move(step));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/schema_rules.h"
 #include "master/placement.h"
 #include "master/procedures/table_steps.h"
 
@@ -31,53 +32,39 @@ void DismissUseless(const ClusterState& state, RegionRecord& region) {
   }
 }
 
-void AddMissing(const ClusterState& state, size_t wanted, Placer& placer, RegionRecord& region) {
+void AddMissing(const ClusterState& state, const Schema& schema, Placer& placer,
+                RegionRecord& region) {
   Servers expected = region.in_sync;
   Servers barred = region.leaving;
   for (const ServerId server : region.joining) {
-    (state.HealthOf(server).gone ? barred : expected).push_back(server);
+    const bool replace = state.HealthOf(server).gone || state.RoleOf(server).duty != Duty::kServing;
+    (replace ? barred : expected).push_back(server);
   }
-  while (expected.size() < wanted) {
-    const ServerId server = placer.PlaceBeside(expected, barred);
+  while (std::ssize(expected) < schema.replicas) {
+    const ServerId server =
+        placer.PlaceBeside(expected, barred, LabelAt(schema, region.range.start));
     if (!server) return;
     expected.push_back(server);
     region.joining.push_back(server);
   }
 }
 
-bool SharesARack(const Placer& placer, const Servers& servers) {
-  return std::ranges::any_of(servers,
-                             [&](ServerId id) { return placer.RackMates(id, servers) > 0; });
-}
-
-// Adds one on a new rack. Once that is in sync, one of those that share a rack is surplus.
-void SpreadOverRacks(size_t wanted, Placer& placer, RegionRecord& region) {
-  if (region.in_sync.size() == wanted && region.joining.empty() &&
-      SharesARack(placer, region.in_sync) && placer.HasFreeRack(region.in_sync, region.leaving)) {
-    region.joining.push_back(placer.PlaceBeside(region.in_sync, region.leaving));
-  }
-}
-
-void DismissSurplus(const ClusterState& state, size_t wanted, Placer& placer,
+void DismissSurplus(const ClusterState& state, const Schema& schema, Placer& placer,
                     RegionRecord& region) {
+  const auto wanted = static_cast<size_t>(schema.replicas);
+  const std::string_view label = LabelAt(schema, region.range.start);
   const auto dismiss_worst = [&](const Servers& servers) {
     const ServerId worst = std::ranges::max(servers, {}, [&](ServerId server) {
       return std::tuple(server != region.primary, state.HealthOf(server).gone,
-                        !state.CanHost(server), placer.RackMates(server, region.in_sync),
+                        !state.CanHost(server), state.RoleOf(server).label != label,
+                        RackMates(state.map.members(), server, region.in_sync),
                         placer.held(server));
     });
     --placer.held(worst);
     Dismiss(region, worst);
   };
   while (region.in_sync.size() > wanted) dismiss_worst(region.in_sync);
-  while (region.in_sync.size() + region.joining.size() > wanted) {
-    const ServerId first = region.joining.front();
-    const bool spreads = region.joining.size() == 1 && state.CanHost(first) &&
-                         placer.RackMates(first, region.in_sync) == 0 &&
-                         SharesARack(placer, region.in_sync);
-    if (spreads) return;
-    dismiss_worst(region.joining);
-  }
+  while (region.in_sync.size() + region.joining.size() > wanted) dismiss_worst(region.joining);
 }
 
 }  // namespace
@@ -88,7 +75,6 @@ void KeepReplicaCounts(const ClusterState& state, Plan& plan) {
   for (const auto& [id, region] : state.map.regions()) {
     const TableRecord* table = state.TableInUse(region);
     if (table == nullptr || !state.IsOpen(region)) continue;
-    const auto wanted = static_cast<size_t>(table->schema.replicas);
     RegionRecord next = region;
     if (region.forced) {
       // If it has turned out to be damaged, the operator may yet want one of the others.
@@ -97,9 +83,15 @@ void KeepReplicaCounts(const ClusterState& state, Plan& plan) {
       EndForce(next);
     } else {
       DismissUseless(state, next);
-      AddMissing(state, wanted, placer, next);
-      DismissSurplus(state, wanted, placer, next);
-      SpreadOverRacks(wanted, placer, next);
+      for (const ServerId server : region.joining) {
+        // An operator has said that it will not return.
+        if (state.RoleOf(server).duty >= Duty::kDecommissioning && state.HealthOf(server).lost)
+          Dismiss(next, server);
+      }
+      if (region.target.empty()) {  // Otherwise that says where it belongs.
+        AddMissing(state, table->schema, placer, next);
+        DismissSurplus(state, table->schema, placer, next);
+      }
     }
     SetMinimum(next, table->schema);
     if (next.in_sync != region.in_sync || next.joining != region.joining) {
@@ -111,14 +103,15 @@ void KeepReplicaCounts(const ClusterState& state, Plan& plan) {
   }
 }
 
-// An order to delete stays in the map until the server confirms it, or has been replaced.
+// An order to delete stays in the map until the server confirms it, or will never return.
 void ForgetDeletedReplicas(const ClusterState& state, Plan& plan) {
   for (const auto& [id, region] : state.map.regions()) {
     if (region.leaving.empty()) continue;
     RegionRecord rest = region;
     for (const ServerId server : region.leaving) {
       const ReplicaReport* report = state.CurrentReport(region, server);
-      const bool wiped = state.HealthOf(server).gone && IsSuperseded(state.map.members(), server);
+      const bool wiped = state.RoleOf(server).duty == Duty::kDecommissioned ||
+                         (state.HealthOf(server).gone && IsSuperseded(state.map.members(), server));
       if (!wiped && (report == nullptr || report->phase != ReplicaPhase::kDeleted)) continue;
       std::erase(rest.leaving, server);
       if (Has(rest.in_sync, server)) rest.in_sync.clear();

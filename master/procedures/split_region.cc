@@ -2,14 +2,19 @@
 #include <set>
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "master/procedures/table_steps.h"
 
 namespace regiondb {
 namespace {
 
-void RecordIntent(RegionRecord region, const std::string& row, bool pinned, Plan& plan) {
-  region.split = {row, plan.NewRegionId(), plan.NewRegionId(), pinned};
+// A merge that is only gathering gives way.
+void RecordIntent(RegionRecord region, SplitIntent split, Plan& plan) {
+  split.lower = plan.NewRegionId();
+  split.upper = plan.NewRegionId();
+  region.split = std::move(split);
+  region.merge.reset();
   plan.Put(std::move(region));
 }
 
@@ -55,13 +60,18 @@ Status SplitTable(const ClusterState& state, const AdminRequest& request,
     if (progress.ok()) progress = CheckSplitAt(state, *region, row);
     const bool is_boundary = region->range.start == row;
     if (is_boundary ? region->pinned : region->split.has_value()) continue;
+    if (region->attempt() != nullptr) {
+      progress = Busy("region {} is being merged", region->id);
+      continue;
+    }
     if (!planned.insert(region->id).second) continue;
     if (is_boundary) {
       RegionRecord pinned = *region;
       pinned.pinned = true;
+      if (pinned.merge && pinned.merge->upper == pinned.id) pinned.merge.reset();
       plan.Put(std::move(pinned));
     } else {
-      RecordIntent(*region, row, /*pinned=*/true, plan);
+      RecordIntent(*region, {.row = row, .pinned = true}, plan);
     }
   }
   // A split that is recorded goes ahead even if the table is disabled meanwhile.
@@ -70,6 +80,30 @@ Status SplitTable(const ClusterState& state, const AdminRequest& request,
     return enabled;
   }
   return progress;
+}
+
+Status UnpinTable(const ClusterState& state, const AdminRequest& request,
+                  const std::vector<std::string>& rows, Plan& plan) {
+  if (FindByRequest(state.map, request.id) != nullptr) return {};
+  ASSIGN_OR_RETURN(const TableRecord* const table, FindChangeable(state.map, request.table));
+  std::vector<const RegionRecord*> regions;
+  for (const std::string& row : rows) {
+    regions.push_back(state.map.Locate(table->id, {row}));
+    if (regions.back() != nullptr && regions.back()->range.start == row) continue;
+    return InvalidArgument("no region of '{}' starts at {}", request.table,
+                           ShowStoredKey(table->schema.hashing, row));
+  }
+  for (const RegionRecord* region : rows.empty() ? state.map.RegionsOf(table->id) : regions) {
+    if (!region->pinned) continue;
+    RegionRecord released = *region;
+    released.pinned = false;
+    plan.Put(std::move(released));
+  }
+  // A retry must not fail because the boundary has been merged away since.
+  TableRecord noted = *table;
+  NoteRequest(noted, request.id);
+  plan.Put(std::move(noted));
+  return {};
 }
 
 void AdvanceSplits(const ClusterState& state, Plan& plan) {
@@ -82,8 +116,8 @@ void AdvanceSplits(const ClusterState& state, Plan& plan) {
     if (region.split) {
       SwapIfReady(state, region, plan);
     } else if (row > region.range.start && region.range.Contains(row) &&
-               report->schema_version == table->schema.version) {
-      RecordIntent(region, row, /*pinned=*/false, plan);
+               report->schema_version == table->schema.version && region.attempt() == nullptr) {
+      RecordIntent(region, {.row = row, .for_load = report->proposed_for_load}, plan);
     }
   }
 }

@@ -5,12 +5,35 @@
 
 #include "common/errors.h"
 #include "common/schema_rules.h"
+#include "common/text.h"
 #include "master/placement.h"
 
 namespace regiondb {
 namespace {
 
 constexpr size_t kRequestsRemembered = 32;
+
+void Remember(std::vector<uint64_t>& recent, uint64_t request) {
+  if (recent.size() == kRequestsRemembered) recent.erase(recent.begin());
+  recent.push_back(request);
+}
+
+// For each region that the keys make, its servers.
+Result<std::vector<std::vector<ServerId>>> PlaceTable(const ClusterState& state,
+                                                      const Schema& schema,
+                                                      const std::vector<std::string>& split_keys) {
+  std::map<std::string_view, std::vector<size_t>> by_label;
+  for (size_t i = 0; i <= split_keys.size(); ++i) {
+    by_label[LabelAt(schema, i > 0 ? split_keys[i - 1] : "")].push_back(i);
+  }
+  Placer placer(state);
+  std::vector<std::vector<ServerId>> servers(split_keys.size() + 1);
+  for (const auto& [label, regions] : by_label) {
+    ASSIGN_OR_RETURN(auto placed, placer.PlaceRegions(regions.size(), schema.replicas, label));
+    for (size_t i = 0; i < regions.size(); ++i) servers[regions[i]] = std::move(placed[i]);
+  }
+  return servers;
+}
 
 }  // namespace
 
@@ -22,10 +45,28 @@ const TableRecord* FindByRequest(const ClusterMap& map, uint64_t request) {
   return found;
 }
 
-void NoteRequest(TableRecord& table, uint64_t request) {
-  std::vector<uint64_t>& recent = table.recent_requests;
-  if (recent.size() == kRequestsRemembered) recent.erase(recent.begin());
-  recent.push_back(request);
+void NoteRequest(TableRecord& table, uint64_t request) { Remember(table.recent_requests, request); }
+
+bool HasRequest(const Policy& policy, uint64_t request) {
+  return std::ranges::count(policy.recent_requests, request) > 0;
+}
+
+void NoteRequest(Policy& policy, uint64_t request) { Remember(policy.recent_requests, request); }
+
+size_t CountHosts(const ClusterState& state, std::string_view label, ServerId except) {
+  return std::ranges::count_if(state.map.members().servers, [&](const ServerRecord& server) {
+    const Role& role = state.RoleOf(server.id);
+    return server.id != except && server.live && role.duty == Duty::kServing && role.label == label;
+  });
+}
+
+Status CheckLabelCanHold(const ClusterState& state, const Schema& schema, std::string_view label) {
+  const size_t hosts = CountHosts(state, label);
+  if (label.empty() ? hosts > 0 : hosts >= static_cast<size_t>(schema.replicas)) return {};
+  if (label.empty()) return InvalidArgument("no live server is unlabelled");
+  return InvalidArgument(
+      "table '{}' keeps {}, and the label '{}' is on {}; label more servers, or lower its replicas",
+      schema.name, Plural(schema.replicas, "replica"), label, Plural(hosts, "live server"));
 }
 
 const TableRecord* FindBuilding(const ClusterMap& map, std::string_view name) {
@@ -44,10 +85,17 @@ Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_vie
   return table;
 }
 
+Result<const RegionRecord*> FindRegionOf(const ClusterMap& map, const TableRecord& table,
+                                         RegionId id) {
+  const RegionRecord* region = map.FindRegion(id);
+  if (region != nullptr && !region->retired() && region->table == table.id) return region;
+  return InvalidArgument("table '{}' has no region {}; it may have been split or merged",
+                         table.schema.name, id);
+}
+
 Status StartBuild(const ClusterState& state, TableRecord table,
                   const std::vector<std::string>& split_keys, int32_t min_in_sync, Plan& plan) {
-  ASSIGN_OR_RETURN(const auto servers,
-                   Placer(state).PlaceRegions(split_keys.size() + 1, table.schema.replicas));
+  ASSIGN_OR_RETURN(const auto servers, PlaceTable(state, table.schema, split_keys));
   table.id = plan.NewTableId();
   if (!table.first_id) table.first_id = table.id;
   table.state = TableState::kBuilding;
@@ -137,12 +185,15 @@ RegionRecord Retire(RegionRecord region) {
   region.leaving.insert(region.leaving.end(), region.joining.begin(), region.joining.end());
   region.primary = {};
   region.joining.clear();
+  region.target.clear();
   region.split.reset();
+  region.merge.reset();
   return region;
 }
 
-MapChange RetireWithDaughters(const RegionRecord& region) {
+MapChange RetireWithSuccessors(const RegionRecord& region) {
   MapChange step{.regions = {Retire(region)}};
+  if (region.attempt() != nullptr) step.regions.push_back(Discard(*region.merge, region.table));
   if (!region.split) return step;
   for (const RegionRecord& daughter : DaughtersOf(region)) step.regions.push_back(Retire(daughter));
   return step;
@@ -150,7 +201,7 @@ MapChange RetireWithDaughters(const RegionRecord& region) {
 
 MapChange StartAfresh(const RegionRecord& region, const std::vector<ServerId>& servers,
                       Plan& plan) {
-  MapChange step = RetireWithDaughters(region);
+  MapChange step = RetireWithSuccessors(region);
   step.regions.push_back({.id = plan.NewRegionId(),
                           .table = region.table,
                           .range = region.range,
@@ -160,6 +211,18 @@ MapChange StartAfresh(const RegionRecord& region, const std::vector<ServerId>& s
                           .pinned = region.pinned,
                           .min_in_sync = region.min_in_sync});
   return step;
+}
+
+RegionRecord Discard(const MergeIntent& attempt, TableId table) {
+  return {.id = attempt.merged,
+          .table = table,
+          .epoch = attempt.epoch.Next(),
+          .leaving = attempt.servers};
+}
+
+MapChange AskToMerge(RegionRecord lower, RegionRecord upper) {
+  lower.merge = upper.merge = MergeIntent{lower.id, upper.id};
+  return {.regions = {std::move(lower), std::move(upper)}};
 }
 
 std::vector<RegionRecord> DaughtersOf(const RegionRecord& parent) {
@@ -173,6 +236,7 @@ std::vector<RegionRecord> DaughtersOf(const RegionRecord& parent) {
   upper.id = parent.split->upper;
   lower.range.stop = upper.range.start = parent.split->row;
   upper.pinned = parent.split->pinned;
+  upper.split_for_load = parent.split->for_load;
   return {lower, upper};
 }
 

@@ -12,12 +12,22 @@ namespace regiondb {
 // The newest table whose record says that it has had this request, if any does.
 const TableRecord* FindByRequest(const ClusterMap& map, uint64_t request);
 void NoteRequest(TableRecord& table, uint64_t request);
+bool HasRequest(const Policy& policy, uint64_t request);
+void NoteRequest(Policy& policy, uint64_t request);
+
+// How many servers with this label are live and in service, `except` aside.
+size_t CountHosts(const ClusterState& state, std::string_view label, ServerId except = {});
+// Refuses to place rows on a label that too few servers have.
+Status CheckLabelCanHold(const ClusterState& state, const Schema& schema, std::string_view label);
 
 // The hidden table that is being built to take this name, if any is.
 const TableRecord* FindBuilding(const ClusterMap& map, std::string_view name);
 
 // The live table, unless a truncate is about to replace it.
 Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name);
+
+Result<const RegionRecord*> FindRegionOf(const ClusterMap& map, const TableRecord& table,
+                                         RegionId id);
 
 // Gives `table` an id and empty regions. It stays hidden until AdvanceBuilds finds them all open.
 Status StartBuild(const ClusterState& state, TableRecord table,
@@ -44,12 +54,17 @@ void EndForce(RegionRecord& region);
 
 // The region with every replica ordered deleted.
 RegionRecord Retire(RegionRecord region);
-// The same for a region that has no successor. Its servers may have made daughters already.
-MapChange RetireWithDaughters(const RegionRecord& region);
+// The same for a region that is not being split or merged after all. Its servers may have made the
+// successors already.
+MapChange RetireWithSuccessors(const RegionRecord& region);
 
 // Retires the region, and puts an empty one in its place, led by the first of `servers`.
 MapChange StartAfresh(const RegionRecord& region, const std::vector<ServerId>& servers, Plan& plan);
 
+// An order to delete whatever has been made of the merged region.
+RegionRecord Discard(const MergeIntent& attempt, TableId table);
+// The step that asks for two neighbours to be merged.
+MapChange AskToMerge(RegionRecord lower, RegionRecord upper);
 // The two regions that a split's intent calls for.
 std::vector<RegionRecord> DaughtersOf(const RegionRecord& parent);
 

@@ -1,6 +1,9 @@
 // Builds an empty twin, which takes the name in the step that drops the original. The original's
 // regions stop serving first: a write that one of them took afterwards would be lost.
+#include <utility>
+
 #include "common/errors.h"
+#include "common/schema_rules.h"
 #include "master/procedures/table_steps.h"
 
 namespace regiondb {
@@ -14,12 +17,16 @@ Status TruncateTable(const ClusterState& state, const AdminRequest& request, Pla
   ASSIGN_OR_RETURN(const TableRecord* const live, FindChangeable(state.map, request.table));
   std::vector<std::string> split_keys;
   int32_t min_in_sync = 1;
+  std::string_view label_below;
   for (const RegionRecord* region : state.map.RegionsOf(live->id)) {
     if (!state.map.members().IsLive(region->primary)) {
       return Busy("server {}, which holds part of the table, is down", region->primary);
     }
     min_in_sync = std::max(min_in_sync, region->min_in_sync);
-    if (region->pinned) split_keys.push_back(region->range.start);
+    const std::string& start = region->range.start;
+    const std::string_view label = LabelAt(live->schema, start);
+    const bool is_edge = std::exchange(label_below, label) != label && !start.empty();
+    if (region->pinned || is_edge) split_keys.push_back(start);
   }
   // It inherits the original's requests, so that a late retry of one still finds it done.
   TableRecord twin = *live;

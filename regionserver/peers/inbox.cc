@@ -79,7 +79,7 @@ Status Inbox::Fill(Intake& intake, const CopyChunk& chunk) {
   if (!chunk.last) return {};
   RETURN_IF_ERROR(intake.filler->store()->Flush());
   intake.filler.reset();
-  return replicas_.Install(intake.name, /*may_have_granted=*/true);
+  return replicas_.Install(intake.name, replicas_.MayHaveGranted(chunk.region));
 }
 
 Status Inbox::Discard(Intake& intake) {

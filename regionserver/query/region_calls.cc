@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
 #include "regionserver/query/row_mutations.h"
 #include "regionserver/query/row_reader.h"
+#include "regionserver/storage/keys.h"
 
 namespace regiondb {
 namespace {
@@ -17,6 +19,14 @@ using Purpose = Replica::Purpose;
 constexpr uint64_t kMaxGetSize = 4 * kMiB;
 // Applying an entry may have to create or flush a store, so a batch may make only so many.
 constexpr uint64_t kRoomPerEntry = 32 * kKiB;
+
+// One step of a range's deletion. Other writers to the region wait for it.
+constexpr uint64_t kRowsPerStep = 1000;
+constexpr uint64_t kBytesPerStep = kMiB;
+// As load, a page counts as one operation, and one more for this many rows.
+constexpr uint64_t kScannedRowsPerOperation = 100;
+
+int64_t MeterTime(const RegionCall& call) { return call.replica.context().agenda.now_ms(); }
 
 Result<Replica::Access> Enter(const RegionCall& call, Purpose purpose) {
   ASSIGN_OR_RETURN(Replica::Access access, call.replica.Enter(purpose, call.deadline));
@@ -74,6 +84,40 @@ Status MutateRow(const Replica::Access& access, std::span<const Operation> mutat
   return row.Finish();
 }
 
+// The caller has locked every row.
+Result<RangeStep> DeleteFirstRows(const Replica::Access& access, const KeyRange& rows,
+                                  int64_t now_ms, std::string& changes) {
+  std::string steps;
+  PutStep(steps, {StepKind::kIfPresent});
+  PutStep(steps, {StepKind::kDeleteRow});
+  const Limits limits;
+  const KeyRange& region = access.state().range;
+  const KeyRange bounds = keys::OfRows(rows.Intersect(region));
+  // A rebuild may have replaced the store that the request entered with.
+  const std::shared_ptr<RegionStore> store = access.View(rows.start).store;
+  Cursor cursor = store->NewCursor(RegionStore::Caching::kBypass);
+  RangeStep step{.rest = rows.Contains(region.stop) ? region.stop : ""};
+  uint64_t seen = 0;
+  uint64_t bytes = 0;
+  std::string row;
+  for (cursor.Seek(bounds.start); cursor.valid() && cursor.key() < bounds.stop;) {
+    if (!keys::ParseRow(cursor.key(), row)) return Corruption("a stored key is damaged");
+    if (seen++ == kRowsPerStep || bytes + changes.size() >= kBytesPerStep) {
+      step.rest = row;
+      break;
+    }
+    bytes += cursor.value().size();
+    RowMutations mutations(access, row, limits, now_ms, changes);
+    ASSIGN_OR_RETURN(const Outcome outcome, mutations.Apply({0, row, steps}));
+    step.deleted += outcome.kind == OutcomeKind::kDone ? 1 : 0;
+    RETURN_IF_ERROR(mutations.Finish());
+    cursor.Next();
+    if (cursor.valid() && cursor.key() < keys::PastRow(row)) cursor.Seek(keys::PastRow(row));
+  }
+  RETURN_IF_ERROR(cursor.status());
+  return step;
+}
+
 }  // namespace
 
 Status ServeGets(RegionCall& call, std::span<const Operation> gets, std::string_view selection,
@@ -82,10 +126,12 @@ Status ServeGets(RegionCall& call, std::span<const Operation> gets, std::string_
   const CellRules& rules = access.state().rules;
   ASSIGN_OR_RETURN(const Selection selected, Selection::Parse(selection, rules.schema));
   RowReader reader(rules, selected, call.replica.context().now_ms());
+  size_t served = 0;
   for (const Operation& get : gets) {
     if (outcomes.size() >= room) break;
+    ++served;
     RETURN_IF_ERROR(CheckHolds(access.state(), {get.row}));
-    if (const Status valid = limits.CheckRowKey(get.row); !valid.ok()) {
+    if (const Status valid = CheckStoredKey(rules.schema.hashing, limits, get.row); !valid.ok()) {
       PutOutcome(outcomes, {OutcomeKind::kRefused, valid.message()});
       continue;
     }
@@ -95,6 +141,7 @@ Status ServeGets(RegionCall& call, std::span<const Operation> gets, std::string_
                                                 : Outcome{OutcomeKind::kTooWide});
   }
   room -= std::min<uint64_t>(room, outcomes.size());
+  call.replica.traffic().Note(gets.first(served), /*writes=*/false, MeterTime(call));
   return {};
 }
 
@@ -114,7 +161,8 @@ Result<Replica::Receipt> StartMutations(const RegionCall& call,
   ASSIGN_OR_RETURN(const Outcomes done, access.Done(id));
   const int64_t now_ms = call.replica.context().now_ms();
   Draft draft{.done = done.ByPosition(), .answers = outcomes};
-  for (auto first = mutations.begin(); first != mutations.end() && draft.size() < room;) {
+  auto first = mutations.begin();
+  while (first != mutations.end() && draft.size() < room) {
     const auto last = std::find_if(first, mutations.end(),
                                    [&](const Operation& next) { return next.row != first->row; });
     const Status edited = MutateRow(access, {first, last}, limits, now_ms, room, draft);
@@ -124,9 +172,34 @@ Result<Replica::Receipt> StartMutations(const RegionCall& call,
     }
     first = last;
   }
+  call.replica.traffic().Note({mutations.begin(), first}, /*writes=*/true, MeterTime(call));
   const uint64_t used = draft.size() + (draft.fresh.packed().empty() ? 0 : kRoomPerEntry);
   room -= std::min(room, used);
   return access.Append(std::move(draft.changes), id, draft.fresh);
+}
+
+Result<Replica::Receipt> StartRangeDelete(const RegionCall& call, const KeyRange& rows,
+                                          const WriteId& id, std::string& outcomes) {
+  ASSIGN_OR_RETURN(const Replica::Access access, EnterToWrite(call));
+  RETURN_IF_ERROR(CheckHolds(access.state(), {rows.start}));
+  const auto locks = access.LockAllRows();
+  ASSIGN_OR_RETURN(const Outcomes earlier, access.Done(id));
+  std::string changes;
+  Outcomes fresh;
+  if (!earlier.packed().empty()) {
+    PutOutcome(outcomes, earlier.ByPosition().begin()->second);
+    return access.Append(changes, id, fresh);
+  }
+  const Result<RangeStep> step =
+      DeleteFirstRows(access, rows, call.replica.context().now_ms(), changes);
+  if (!step.ok()) {
+    RETURN_IF_ERROR(access.CheckStillLeads());
+    return call.replica.NoteRead(step.status());
+  }
+  const std::string bytes = step->Encode();
+  PutOutcome(outcomes, {OutcomeKind::kDone, bytes});
+  fresh.Add(0, {OutcomeKind::kDone, bytes});
+  return access.Append(std::move(changes), id, fresh);
 }
 
 Result<Page> ServePage(RegionCall& call, const PageRequest& request, std::string_view selection) {
@@ -138,6 +211,11 @@ Result<Page> ServePage(RegionCall& call, const PageRequest& request, std::string
   Result<Page> page = ReadPage(access.store(), state.range, state.rules, selected, request,
                                call.replica.context().now_ms());
   if (!page.ok()) return call.replica.NoteRead(page.status());
+  Decoder first(page->rows);
+  call.replica.traffic().Note(
+      first.done() ? std::string_view(std::max(rows.start, state.range.start))
+                   : TakePageRow(first).key,
+      1 + page->whole_rows / kScannedRowsPerOperation, TrafficWindow::Kind::kScan, MeterTime(call));
   return page;
 }
 

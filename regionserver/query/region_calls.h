@@ -34,6 +34,10 @@ Result<Replica::Receipt> StartMutations(const RegionCall& call,
                                         const Limits& limits, uint64_t& room,
                                         std::string& outcomes);
 
+// Deletes the first rows of `rows`, as one entry. The outcome is a RangeStep.
+Result<Replica::Receipt> StartRangeDelete(const RegionCall& call, const KeyRange& rows,
+                                          const WriteId& id, std::string& outcomes);
+
 Result<Page> ServePage(RegionCall& call, const PageRequest& request, std::string_view selection);
 
 }  // namespace regiondb

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
 
@@ -44,7 +45,7 @@ RowMutations::RowMutations(const Replica::Access& access, std::string_view row,
 }
 
 Result<std::vector<Step>> RowMutations::Decode(const Operation& mutation) const {
-  RETURN_IF_ERROR(limits_.CheckRowKey(mutation.row));
+  RETURN_IF_ERROR(CheckStoredKey(rules_.schema.hashing, limits_, mutation.row));
   ASSIGN_OR_RETURN(std::vector<Step> steps, DecodeSteps(mutation.steps, limits_));
   for (const Step& step : steps) {
     const std::string_view family = ColumnName::Parse(step.column).family;

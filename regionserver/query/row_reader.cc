@@ -8,7 +8,7 @@ namespace regiondb {
 
 Result<RowReader::Piece> RowReader::Get(const RegionStore& store, std::string_view row,
                                         uint64_t max_bytes) {
-  StartRow("");
+  StartRow(row, "");
   const std::string key = keys::Head(row);
   ASSIGN_OR_RETURN(fetched_, store.Get(key));
   if (!fetched_) return piece();
@@ -18,16 +18,16 @@ Result<RowReader::Piece> RowReader::Get(const RegionStore& store, std::string_vi
   Cursor cursor = store.NewCursor(RegionStore::Caching::kCache);
   cursor.Seek(key);
   if (cursor.valid() && cursor.key() == key) {
-    ASSIGN_OR_RETURN(const Piece read, Read(cursor, "", max_bytes));
+    ASSIGN_OR_RETURN(const Piece read, Read(cursor, row, "", max_bytes));
     if (read.cells.data() != cells_.data()) cells_ = read.cells;  // They must outlive the cursor.
   }
   RETURN_IF_ERROR(cursor.status());
   return piece();
 }
 
-Result<RowReader::Piece> RowReader::Read(Cursor& cursor, std::string_view from,
-                                         uint64_t max_bytes) {
-  StartRow(from);
+Result<RowReader::Piece> RowReader::Read(Cursor& cursor, std::string_view row,
+                                         std::string_view from, uint64_t max_bytes) {
+  StartRow(row, from);
   ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(cursor.value()));
   if (head.kind == RowValue::kWhole) return ReadWhole(head.body);
   RETURN_IF_ERROR(ReadChunks(cursor, max_bytes));
@@ -45,7 +45,8 @@ Result<RowReader::Piece> RowReader::ReadWhole(std::string_view packed) {
   return piece();
 }
 
-void RowReader::StartRow(std::string_view from) {
+void RowReader::StartRow(std::string_view row, std::string_view from) {
+  retention_.StartRow(row);
   cells_.clear();
   writer_.emplace(cells_);
   skip_below_ = from;

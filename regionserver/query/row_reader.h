@@ -27,13 +27,14 @@ class RowReader {
 
   // Reads the row whose head the cursor is on, from position `from` (empty: its start). It stops
   // within a wide row once it has `max_bytes`, and leaves the cursor somewhere in the row.
-  Result<Piece> Read(Cursor& cursor, std::string_view from, uint64_t max_bytes);
+  Result<Piece> Read(Cursor& cursor, std::string_view row, std::string_view from,
+                     uint64_t max_bytes);
 
   // Reads one row by its key. A row that is not wide takes one lookup, helped by the bloom filter.
   Result<Piece> Get(const RegionStore& store, std::string_view row, uint64_t max_bytes);
 
  private:
-  void StartRow(std::string_view from);
+  void StartRow(std::string_view row, std::string_view from);
   Result<Piece> ReadWhole(std::string_view packed);
   Status ReadChunks(Cursor& cursor, uint64_t max_bytes);
   Status ReadCells(std::string_view packed, uint64_t max_bytes);

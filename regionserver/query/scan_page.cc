@@ -82,7 +82,7 @@ class PageReader {
     const bool resumed = !from_.empty();
     const std::string wide_head(wide ? cursor_.value() : "");
     ASSIGN_OR_RETURN(const RowReader::Piece piece,
-                     reader_.Read(cursor_, std::exchange(from_, {}),
+                     reader_.Read(cursor_, row_, std::exchange(from_, {}),
                                   request_.count_only ? 0 : request_.max_bytes));
     examined_ += piece.examined + kExaminedPerRow;
     if (resumed && piece.cells.empty() && !request_.pieces) {

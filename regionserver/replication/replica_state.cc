@@ -10,8 +10,9 @@ namespace regiondb {
 
 std::optional<ReplicaState> ReplicaState::Daughter(RegionId id) const {
   if (!seal || (id != seal->split.lower && id != seal->split.upper)) return std::nullopt;
-  ReplicaState daughter{id, table, range, rules};
+  ReplicaState daughter{id, table, range};
   (id == seal->split.lower ? daughter.range.stop : daughter.range.start) = seal->split.row;
+  daughter.rules = rules.Within(daughter.range);
   return daughter;
 }
 
@@ -28,12 +29,14 @@ std::string ReplicaState::AsChange() const {
     limit.until_version = static_cast<int64_t>(past.until_version);
     limit.versions = past.versions;
     limit.expired_before = past.expired_before;
+    limit.start = past.rows.start;
+    limit.stop = past.rows.stop;
   }
-  if (seal) {
-    stored.__set_seal(ToWire(seal->split));
-    stored.seal_epoch = ToWire(seal->position.epoch);
-    stored.seal_index = ToWire(seal->position.index);
-  }
+  if (seal) stored.__set_seal(ToWire(seal->split));
+  stored.sealed_for_merge = merge_seal.has_value();
+  const LogPosition sealed_at = seal ? seal->position : merge_seal.value_or(LogPosition());
+  stored.seal_epoch = ToWire(sealed_at.epoch);
+  stored.seal_index = ToWire(sealed_at.index);
   std::string change;
   PutChange(change, {keys::kState, EncodeStored(stored)});
   return change;
@@ -47,12 +50,15 @@ Result<ReplicaState> ReplicaState::Decode(std::string_view bytes) {
                      .range = {stored.start, stored.stop},
                      .rules = {FromWire(stored.schema)}};
   for (const wire::StoredPastLimit& limit : stored.past_limits) {
-    state.rules.past_limits.push_back({limit.family, static_cast<uint64_t>(limit.until_version),
-                                       limit.versions, limit.expired_before});
+    state.rules.past_limits.push_back({limit.family,
+                                       static_cast<uint64_t>(limit.until_version),
+                                       limit.versions,
+                                       limit.expired_before,
+                                       {limit.start, limit.stop}});
   }
-  if (stored.__isset.seal) {
-    state.seal = {FromWire(stored.seal), {Epoch(stored.seal_epoch), LogIndex(stored.seal_index)}};
-  }
+  const LogPosition sealed_at{Epoch(stored.seal_epoch), LogIndex(stored.seal_index)};
+  if (stored.__isset.seal) state.seal = {FromWire(stored.seal), sealed_at};
+  if (stored.sealed_for_merge) state.merge_seal = sealed_at;
   return state;
 }
 

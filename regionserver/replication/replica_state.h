@@ -23,6 +23,11 @@ struct ReplicaState {
   KeyRange range;
   CellRules rules;
   std::optional<Seal> seal;
+  // Where it was sealed for a merge. That holds only in the entry's epoch: a primary of any later
+  // one unseals it.
+  std::optional<LogPosition> merge_seal;
+
+  bool sealed() const { return seal || merge_seal; }
 
   // A daughter starts as a checkpoint of its sealed parent, and works out its own state from the
   // parent's. Nothing if `id` is not a daughter of this region.

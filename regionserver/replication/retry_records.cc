@@ -50,6 +50,45 @@ std::map<uint64_t, Outcome> Outcomes::ByPosition() const {
   return outcomes;
 }
 
+Result<RetryRecords> RetryRecords::Load(const RegionStore& store) {
+  RetryRecords retries;
+  Cursor cursor = store.NewCursor(RegionStore::Caching::kBypass);
+  for (cursor.Seek(keys::kRetryPrefix);
+       cursor.valid() && cursor.key().starts_with(keys::kRetryPrefix); cursor.Next()) {
+    RETURN_IF_ERROR(retries.Observe({cursor.key(), cursor.value()}));
+  }
+  RETURN_IF_ERROR(cursor.status());
+  return retries;
+}
+
+std::string RetryRecords::Unite(const RetryRecords& lower, const RetryRecords& upper) {
+  const int64_t forgotten_until_ms = std::max(lower.forgotten_until_ms_, upper.forgotten_until_ms_);
+  std::map<std::string, Entry, std::less<>> sessions = lower.sessions_;
+  for (const auto& [session, entry] : upper.sessions_) {
+    Entry& united = sessions[session];
+    if (entry.call > united.call) {
+      united = entry;
+    } else if (entry.call == united.call) {
+      // Both may have inherited the same outcomes from one parent.
+      const std::map<uint64_t, Outcome> known = united.outcomes.ByPosition();
+      Outcomes all = united.outcomes;
+      for (const auto& [position, outcome] : entry.outcomes.ByPosition()) {
+        if (!known.contains(position)) all.Add(position, outcome);
+      }
+      united = {entry.call, entry.first_sent_ms, std::move(all)};
+    }
+  }
+  std::string changes;
+  if (forgotten_until_ms > 0) PutChange(changes, {KeyOf(""), Encode(0, forgotten_until_ms, "")});
+  for (const auto& [session, entry] : sessions) {
+    // The other side may have forgotten its part of this call, which would then be done again.
+    if (entry.first_sent_ms <= forgotten_until_ms) continue;
+    PutChange(changes,
+              {KeyOf(session), Encode(entry.call, entry.first_sent_ms, entry.outcomes.packed())});
+  }
+  return changes;
+}
+
 Result<Outcomes> RetryRecords::Find(const WriteId& id, int64_t now_ms) const {
   if (id.session.size() != kSessionSize) return InvalidArgument("malformed write id");
   const auto found = sessions_.find(id.session);

@@ -9,6 +9,7 @@
 #include "common/operations.h"
 #include "regiondb/status.h"
 #include "regionserver/storage/changes.h"
+#include "regionserver/storage/region_store.h"
 
 namespace regiondb {
 
@@ -45,6 +46,8 @@ class RetryRecords {
   static constexpr size_t kMaxSessions = 20'000;
   static constexpr size_t kMaxBytes = 128 * kMiB;
 
+  static Result<RetryRecords> Load(const RegionStore& store);
+
   // An error if the call is over, or is so old that its record may have been dropped.
   Result<Outcomes> Find(const WriteId& id, int64_t now_ms) const;
 
@@ -54,6 +57,9 @@ class RetryRecords {
 
   // Mirrors a change that the log or the store holds. Other keys are ignored.
   Status Observe(const Change& change);
+
+  // The changes that give a merged region the records of both of its parents.
+  static std::string Unite(const RetryRecords& lower, const RetryRecords& upper);
 
  private:
   struct Entry {

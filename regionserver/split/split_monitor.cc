@@ -1,9 +1,10 @@
 #include "regionserver/split/split_monitor.h"
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "common/units.h"
-#include "regiondb/bytes.h"
+#include "regionserver/load/traffic_pattern.h"
 #include "regionserver/split/survey.h"
 #include "regionserver/storage/keys.h"
 
@@ -13,6 +14,27 @@ namespace {
 // A region that is past its threshold and does not split is surveyed again only after a rest this
 // many times as long as the survey took, or once a quarter as much has been written as it holds.
 constexpr int kRestPerSurvey = 20;
+
+// A region splits by load only once it has had traffic in this many of the last ten seconds.
+constexpr int64_t kBusySeconds = 8;
+// A new primary's rate means little before this.
+constexpr int64_t kLeastWatchedMs = 3000;
+
+// Nothing, unless the region is past its busy rate.
+SplitVerdict AssessLoad(const Replica& replica, const Schema& schema) {
+  const Result<const SplitPolicy*> policy = FindSplitPolicy(schema.split.policy);
+  const uint64_t busy = policy.ok() ? BusyRate(**policy, schema.split) : 0;
+  const TrafficMeter::Rates rates = replica.traffic().RatesAt(replica.context().agenda.now_ms());
+  const double load = rates.reads + rates.writes;
+  if (busy == 0 || load <= static_cast<double>(busy) || !CheckEnabled(schema).ok()) return {};
+  SplitVerdict verdict = ChooseLoadSplit(replica.traffic().Windows(), **policy, schema);
+  if (!verdict.row.empty() && rates.busy_seconds < kBusySeconds) {
+    verdict = {.reason = "not for long enough yet"};
+  }
+  verdict.reason = fmt::format("{:.0f} operations a second are past the busy rate of {}{}{}", load,
+                               busy, verdict.row.empty() ? ", but " : ": ", verdict.reason);
+  return verdict;
+}
 
 uint64_t RegionsLed(const std::map<TableId, uint64_t>& counts, TableId table) {
   const auto found = counts.find(table);
@@ -42,20 +64,30 @@ void SplitMonitor::RunOnce() {
   const std::map<TableId, uint64_t> counts = CountRegionsLed();
   for (const auto& replica : replicas_.All()) {
     const Replica::Facts facts = replica->facts();
+    const int64_t now_ms = replicas_.context().agenda.now_ms();
+    replica->traffic().Expire(now_ms);
+    if (facts.report.phase == ReplicaPhase::kFollowing) {
+      // What it proposed as the primary must not outlast a handover and back.
+      const std::lock_guard lock(mutex_);
+      if (const auto old = notes_.find(replica->region()); old != notes_.end())
+        old->second.assessment.reset();
+    }
     if (facts.report.phase != ReplicaPhase::kServing || worker_.stopping()) continue;
     const Inputs inputs{facts.row_bytes_written, facts.report.schema_version,
-                        RegionsLed(counts, facts.state->table)};
+                        RegionsLed(counts, facts.state->table), facts.rebuilds,
+                        replica->traffic().RatesAt(now_ms).busy_seconds > 0 ? now_ms / 1000 : 0};
     std::unique_lock lock(mutex_);
     const Notes& known = notes_[replica->region()];
-    if (known.inputs == inputs && !known.assessment.provisional) continue;
+    if (known.inputs == inputs && known.assessment && !known.assessment->provisional) continue;
     lock.unlock();
     const Result<Assessment> assessment = Assess(*replica, facts, inputs.regions_led);
 
     lock.lock();
     Notes& notes = notes_[replica->region()];
     notes.inputs = inputs;
-    notes.assessment = assessment.ok() ? *assessment : Assessment();
-    const bool proposes = !notes.assessment.verdict.row.empty();
+    notes.assessment =
+        assessment.ok() ? *assessment : Assessment{notes.assessment.value_or(Assessment()).bytes};
+    const bool proposes = !notes.assessment->verdict.row.empty();
     lock.unlock();
     if (proposes) on_proposal_();
   }
@@ -63,11 +95,29 @@ void SplitMonitor::RunOnce() {
   std::erase_if(notes_, [this](const auto& entry) { return !replicas_.Find(entry.first); });
 }
 
-std::string SplitMonitor::Proposal(RegionId region, uint64_t schema_version) const {
+SplitVerdict SplitMonitor::Proposal(RegionId region, uint64_t schema_version) const {
   const std::lock_guard lock(mutex_);
   const auto found = notes_.find(region);
-  if (found == notes_.end() || found->second.inputs.schema_version != schema_version) return "";
-  return found->second.assessment.verdict.row;
+  if (found == notes_.end() || found->second.inputs.schema_version != schema_version) return {};
+  return found->second.assessment.value_or(Assessment()).verdict;
+}
+
+std::vector<ServerUsage::Region> SplitMonitor::Usage() const {
+  std::vector<ServerUsage::Region> regions;
+  std::unique_lock lock(mutex_);
+  for (const auto& [region, notes] : notes_) {
+    if (notes.assessment) regions.push_back({region, notes.assessment->bytes});
+  }
+  lock.unlock();
+  for (ServerUsage::Region& region : regions) {
+    const std::shared_ptr<Replica> replica = replicas_.Find(region.id);
+    if (replica == nullptr) continue;
+    const TrafficMeter::Rates rates =
+        replica->traffic().RatesAt(replicas_.context().agenda.now_ms());
+    if (rates.watched_ms >= kLeastWatchedMs)
+      region.load = static_cast<uint64_t>(rates.reads + rates.writes);
+  }
+  return regions;
 }
 
 std::shared_ptr<const SplitMonitor::Measurement> SplitMonitor::LastMeasurement(
@@ -94,6 +144,18 @@ Result<std::shared_ptr<const SplitMonitor::Measurement>> SplitMonitor::Measure(
 Result<SplitMonitor::Assessment> SplitMonitor::Assess(const Replica& replica,
                                                       const Replica::Facts& facts,
                                                       uint64_t regions_led) {
+  ASSIGN_OR_RETURN(Assessment out, AssessSize(replica, facts, regions_led));
+  if (!out.verdict.row.empty()) return out;
+  SplitVerdict load = AssessLoad(replica, facts.state->rules.schema);
+  if (load.reason.empty()) return out;
+  load.reason = fmt::format("{}; {}", out.verdict.reason, load.reason);
+  out.verdict = std::move(load);
+  return out;
+}
+
+Result<SplitMonitor::Assessment> SplitMonitor::AssessSize(const Replica& replica,
+                                                          const Replica::Facts& facts,
+                                                          uint64_t regions_led) {
   const std::shared_ptr<RegionStore> store = replica.store();
   if (store == nullptr) return Busy("it is closing");
   const Schema& schema = facts.state->rules.schema;
@@ -127,7 +189,7 @@ Result<SplitMonitor::Assessment> SplitMonitor::Assess(const Replica& replica,
   const std::string comparison =
       fmt::format("{} is {} the threshold of {} ({})", FormatSize(out.bytes),
                   past ? "past" : "within", FormatSize(*threshold.bytes), threshold.reason);
-  if (past) out.verdict = ChooseSplitRow(*policy, schema.split, known->survey);
+  if (past) out.verdict = ChooseSplitRow(*policy, schema.split, known->survey, schema.hashing);
   const std::string_view link = !past ? "" : out.verdict.row.empty() ? ", but " : ": ";
   out.verdict.reason = fmt::format("{}{}{}", comparison, link, out.verdict.reason);
   return out;
@@ -137,7 +199,7 @@ Result<SplitVerdict> SplitMonitor::FindMiddle(const Replica& replica, const Repl
   const SplitSettings& settings = facts.state->rules.schema.split;
   ASSIGN_OR_RETURN(const SplitPolicy* policy, FindSplitPolicy(settings.policy));
   ASSIGN_OR_RETURN(const auto measurement, Measure(replica, facts));
-  return ChooseSplitRow(*policy, settings, measurement->survey);
+  return ChooseSplitRow(*policy, settings, measurement->survey, facts.state->rules.schema.hashing);
 }
 
 void SplitMonitor::Explain(const Replica& replica, const std::map<TableId, uint64_t>& regions_led,
@@ -152,7 +214,8 @@ void SplitMonitor::Explain(const Replica& replica, const std::map<TableId, uint6
   detail.bytes = assessment.ok() ? assessment->bytes : 0;
   detail.verdict = assessment.ok() ? assessment->verdict.reason : assessment.status().message();
   if (facts.state->seal) {
-    detail.verdict = fmt::format("splitting at {}", Quote(facts.state->seal->split.row));
+    detail.verdict = fmt::format("splitting at {}", ShowStoredKey(facts.state->rules.schema.hashing,
+                                                                  facts.state->seal->split.row));
   } else if (find_middle) {
     const Result<SplitVerdict> middle = FindMiddle(replica, facts);
     detail.split_row = middle.ok() ? middle->row : "";

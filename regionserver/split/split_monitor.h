@@ -23,8 +23,10 @@ class SplitMonitor {
 
   void Wake() { worker_.Wake(); }
 
-  // The row at which the policy of this schema version wants the region split, or "".
-  std::string Proposal(RegionId region, uint64_t schema_version) const;
+  // Where the policy of this schema version wants the region split, if anywhere.
+  SplitVerdict Proposal(RegionId region, uint64_t schema_version) const;
+  // The regions that serve here, as they were last assessed.
+  std::vector<ServerUsage::Region> Usage() const;
 
   // Fills in `bytes` and `verdict`. With `find_middle`, also `split_row`, whatever the size.
   void Explain(const Replica& replica, const std::map<TableId, uint64_t>& regions_led,
@@ -48,17 +50,21 @@ class SplitMonitor {
     uint64_t written = 0;
     uint64_t schema_version = 0;
     uint64_t regions_led = 0;
+    uint64_t rebuilds = 0;
+    int64_t busy_second = 0;  // The time, while it has traffic.
     bool operator==(const Inputs&) const = default;
   };
   struct Notes {
     std::shared_ptr<const Measurement> measurement;
     Inputs inputs;
-    Assessment assessment;
+    std::optional<Assessment> assessment;
   };
 
   void RunOnce();
   Result<Assessment> Assess(const Replica& replica, const Replica::Facts& facts,
                             uint64_t regions_led);
+  Result<Assessment> AssessSize(const Replica& replica, const Replica::Facts& facts,
+                                uint64_t regions_led);
   Result<std::shared_ptr<const Measurement>> Measure(const Replica& replica,
                                                      const Replica::Facts& facts);
   Result<SplitVerdict> FindMiddle(const Replica& replica, const Replica::Facts& facts);

@@ -68,6 +68,9 @@ Status SplitSteps::MakeDaughters(Replica& parent, const SplitIntent& split) {
   for (const ReplicaName name : missing) {
     RETURN_IF_ERROR(replicas_.context().shelf.DraftFrom(*store, name));
     RETURN_IF_ERROR(replicas_.Install(name, /*may_have_granted=*/false));
+    if (const std::shared_ptr<Replica> daughter = replicas_.Find(name.region)) {
+      daughter->traffic().Inherit(parent.traffic(), daughter->facts().state->range);
+    }
     on_step_(name.region == split.lower ? "split: made the lower half"
                                         : "split: made the upper half");
   }

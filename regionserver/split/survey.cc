@@ -31,10 +31,9 @@ Result<RegionSurvey> SurveyRows(const RegionStore& store, const KeyRange& rows,
   RegionSurvey::Sample current;
   std::string row;
   uint64_t spacing = 1;
-  uint64_t keys_read = 0;
   Cursor cursor = store.NewCursor(RegionStore::Caching::kBypass);
   for (cursor.Seek(bounds.start); cursor.valid() && cursor.key() < bounds.stop; cursor.Next()) {
-    if (++keys_read % kKeysPerCancelCheck == 0 && cancelled()) return Busy("it is closing");
+    if (++survey.keys % kKeysPerCancelCheck == 0 && cancelled()) return Busy("it is closing");
     if (!keys::ParseRow(cursor.key(), row)) return Corruption("a stored key is damaged");
     if (row != current.row) {
       current.row.swap(row);

@@ -169,7 +169,10 @@ Result<RegionStore::Written> LevelDbStore::Write(std::span<const std::string_vie
   const auto add = [&](const Change& change) {
     const uint64_t size = change.key.size() + change.value.value_or("").size();
     written.memory += size + kMemtableBytesPerKey;
-    if (change.key.starts_with(keys::kRowTag)) written.row_bytes += size;
+    if (change.key.starts_with(keys::kRowTag)) {
+      written.row_bytes += size;
+      written.row_keys_deleted += change.value ? 0 : 1;
+    }
     if (change.value) {
       batch.Put(ToSlice(change.key), ToSlice(*change.value));
     } else {

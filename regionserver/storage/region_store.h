@@ -47,6 +47,7 @@ class RegionStore {
   struct Written {
     uint64_t row_bytes = 0;
     uint64_t memory = 0;
+    uint64_t row_keys_deleted = 0;
   };
 
   enum class Caching { kCache, kBypass };

@@ -1,6 +1,7 @@
 #include "regionserver/storage/retention.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace regiondb {
 namespace {
@@ -30,12 +31,44 @@ CellRules CellRules::After(const Schema& next, int64_t now_ms) const {
   return rules;
 }
 
+CellRules CellRules::Within(const KeyRange& rows) const {
+  CellRules rules = *this;
+  std::erase_if(rules.past_limits,
+                [&](const PastLimit& past) { return !past.rows.Overlaps(rows); });
+  return rules;
+}
+
+CellRules CellRules::Unite(const CellRules& lower, const CellRules& upper,
+                           const std::string& boundary) {
+  CellRules rules = lower.Within({"", boundary});
+  for (PastLimit& past : rules.past_limits) past.rows = past.rows.Intersect({"", boundary});
+  for (PastLimit past : upper.Within({boundary, ""}).past_limits) {
+    past.rows = past.rows.Intersect({boundary, ""});
+    const auto goes_on = std::ranges::find_if(rules.past_limits, [&](PastLimit below) {
+      return std::exchange(below.rows, past.rows).stop == past.rows.start && below == past;
+    });
+    if (goes_on != rules.past_limits.end()) {
+      goes_on->rows.stop = past.rows.stop;
+    } else {
+      rules.past_limits.push_back(std::move(past));
+    }
+  }
+  return rules;
+}
+
+void Retention::StartRow(std::string_view row) {
+  row_limits_.clear();
+  for (const PastLimit& past : rules_.past_limits) {
+    if (past.rows.Contains(row)) row_limits_.push_back(&past);
+  }
+}
+
 void Retention::StartColumn(std::string_view family) {
   if (family_ == nullptr || family_->name != family) family_ = rules_.schema.FindFamily(family);
   kept_ = 0;
   limits_.clear();
-  for (const PastLimit& past : rules_.past_limits) {
-    if (past.family == family) limits_.push_back({&past, 0});
+  for (const PastLimit* past : row_limits_) {
+    if (past->family == family) limits_.push_back({past, 0});
   }
 }
 

@@ -19,6 +19,9 @@ struct PastLimit {
   uint64_t until_version = 0;  // The schema version that raised it.
   int32_t versions = 0;
   int64_t expired_before = 0;
+  KeyRange rows;  // Two regions that are merged may have taken up the change at different times.
+
+  bool operator==(const PastLimit&) const = default;
 };
 
 struct CellRules {
@@ -27,6 +30,11 @@ struct CellRules {
 
   // The rules once `next` takes effect, at `now_ms`.
   CellRules After(const Schema& next, int64_t now_ms) const;
+  // The rules for part of the rows.
+  CellRules Within(const KeyRange& rows) const;
+  // The rules for the rows on both sides of `boundary`. The schemas must be the same.
+  static CellRules Unite(const CellRules& lower, const CellRules& upper,
+                         const std::string& boundary);
 };
 
 // Judges the cells of one column after another, at one instant.
@@ -34,6 +42,7 @@ class Retention {
  public:
   Retention(const CellRules& rules, int64_t now_ms) : rules_(rules), now_ms_(now_ms) {}
 
+  void StartRow(std::string_view row);
   void StartColumn(std::string_view family);
 
   // Give it the column's stored cells, newest first.
@@ -55,6 +64,7 @@ class Retention {
   const int64_t now_ms_;
   const Family* family_ = nullptr;
   int32_t kept_ = 0;
+  std::vector<const PastLimit*> row_limits_;
   std::vector<Limit> limits_;
 };
 

@@ -44,7 +44,9 @@ RowEditor::RowEditor(std::string_view row, const RegionStore& store, const Chang
       pending_(pending),
       rules_(rules),
       now_ms_(now_ms),
-      retention_(rules, now_ms) {}
+      retention_(rules, now_ms) {
+  retention_.StartRow(row);
+}
 
 Status RowEditor::Apply(const Step& step) {
   RETURN_IF_ERROR(LoadHead());
@@ -61,6 +63,12 @@ Status RowEditor::Apply(const Step& step) {
     default:
       return DeleteFromColumn(column, step);
   }
+}
+
+Status RowEditor::Tidy(std::string_view family, std::string_view qualifier) {
+  RETURN_IF_ERROR(LoadHead());
+  deleted_ = true;
+  return OpenColumn({family, qualifier}).status();
 }
 
 Result<std::optional<std::string_view>> RowEditor::NewestValue(std::string_view column) {

@@ -29,6 +29,8 @@ class RowEditor {
   // A put or a delete, whose family exists.
   Status Apply(const Step& step);
 
+  // Drops the column's cells that no longer exist. Its family need not.
+  Status Tidy(std::string_view family, std::string_view qualifier);
   // As the steps so far have left the row. The column's family must exist.
   Result<std::optional<std::string_view>> NewestValue(std::string_view column);
   Result<bool> HasCells();

@@ -3,7 +3,7 @@ import re
 import shlex
 import subprocess
 
-from support import ROOT, ClusterTest, run
+from support import ROOT, Cluster, ClusterTest, run
 
 
 class Commands(ClusterTest):
@@ -17,23 +17,29 @@ class Commands(ClusterTest):
         self.assertEqual(json.loads(by_address.stdout)["cluster"], status["cluster"])
 
     def test_every_command_has_help_with_an_example_that_works(self):
-        overview = self.cluster.ok("--help").split("Options:")[0]
+        cluster = Cluster(self.addCleanup)
+        self.assertEqual(cluster.start().returncode, 0)
+        overview = cluster.ok("--help").split("Options:")[0]
         examples = {}
-        for name in re.findall(r"^  ([a-z]+) ", overview, re.MULTILINE):
-            examples[name] = shlex.split(self.cluster.ok(name, "--help").split("Example:")[1])[1:]
+        for name in re.findall(r"^  ([a-z][a-z-]+) ", overview, re.MULTILINE):
+            examples[name] = shlex.split(cluster.ok(name, "--help").split("Example:")[1])[1:]
         files = {
             "keys.txt": self.file("keys.txt", "\n".join("abcdefghijklmnop")),
             "people.csv": self.file("people.csv", "info:name,email\nAda,ada@example.org\n"),
-            "users.csv": self.cluster.scratch / "users.csv",
-            "127.0.0.1:7421": f"127.0.0.1:{self.cluster.base_port + 21}",
+            "users.csv": cluster.scratch / "users.csv",
+            "127.0.0.1:7421": f"127.0.0.1:{cluster.base_port + 21}",
         }
-        order = ["create", "put", "import"]
+        order = ["create", "put", "import", "move", "merge", "label", "place", "decommission"]
         ending = ["disable", "enable", "truncate", "drop"]
+        for number in (5, 6, 7):
+            cluster.ok("label", number, "cold")
+        for number in range(4, 9):
+            cluster.script("regiondb-daemon.sh", "start", "regionserver", "--id", number)
         for name in order + sorted(set(examples) - set(order + ending)) + ending:
             words = [files.get(word, word) for word in examples[name]]
-            result = run(ROOT / "bin/regiondb", "--dir", self.cluster.dir, *words)
+            result = run(ROOT / "bin/regiondb", "--dir", cluster.dir, *words)
             self.assertEqual(result.returncode, 0, f"{name}: {result.stderr}")
-        self.assertGreaterEqual(len(examples), 22)
+        self.assertGreaterEqual(len(examples), 34)
 
     def test_any_bytes_go_in_and_come_out(self):
         table = self.new_table()

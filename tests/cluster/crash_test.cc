@@ -1,4 +1,4 @@
-// Writers and scanners run while processes are killed in the middle of splits.
+// Writers and scanners run while processes are killed in the middle of splits, merges and moves.
 #include <mutex>
 #include <random>
 #include <set>
@@ -17,12 +17,13 @@ constexpr int kRowsPerBatch = 4;
 // may fail: every outage here is far shorter than the client's timeout.
 class Workload {
  public:
-  Workload(const TestCluster& cluster, uint64_t seed)
-      : table_(
-            cluster.CreateTable({.name = "t",
-                                 .families = {{"f", 100}},
-                                 .split_keys = {"5", "a"},
-                                 .split = {.policy = "constant", .max_region_size = 64 * kKiB}})) {
+  Workload(const TestCluster& cluster, uint64_t seed, uint64_t region_size = 64 * kKiB)
+      : table_(cluster.CreateTable(
+            {.name = "t",
+             .families = {{"f", 100}},
+             .split_keys = {"5", "a"},
+             .split = {
+                 .policy = "constant", .max_region_size = region_size, .busy_rate = kNeverBusy}})) {
     for (int writer = 0; writer < kWriters; ++writer) {
       threads_.emplace_back(
           [=, this](const std::stop_token& stop) { Write(seed * 100 + writer, stop); });
@@ -149,6 +150,76 @@ TEST(Crash, KillingTheServerOrTheMasterAtEachStepOfASplitLosesNothing) {
   }
   ASSERT_TRUE(Eventually([&] { return cluster.Boundaries("t").size() >= 2 + 50; }));
   ExpectSound(cluster, workload);
+}
+
+TEST(Crash, KillingTheServerOrTheMasterAtEachStepOfAMergeLosesNothing) {
+  const std::vector<std::pair<std::string, std::string>> steps{
+      {"master", "merge: began"},
+      {"server", "merge: prepared"},
+      {"master", "merge: ordered the seals"},
+      {"server", "merge: sealed"},
+      {"server", "merge: flushed"},
+      {"server", "merge: made the region"},
+      {"master", "merge: swapped"},
+  };
+  TestCluster cluster(Stressed());
+  Workload workload(cluster, 1, kGiB);
+  for (const auto& [actor, step] : steps) {
+    for (const bool kill_master : {false, true}) {
+      SCOPED_TRACE(
+          fmt::format("killing the {} after '{}'", kill_master ? "master" : "server", step));
+      const std::string server = cluster.ServerOf("t", "5");
+      const std::string victim = kill_master ? "master-1" : server;
+      cluster.CrashAt(actor == "master" ? "master-1" : server, step, victim);
+      {
+        const std::jthread merger([&] { EXPECT_OK(cluster.MergeAt("t", "5")); });
+        ASSERT_TRUE(Eventually([&] { return cluster.HasDied(victim); }));
+        cluster.Start(victim);
+      }
+      EXPECT_THAT(cluster.Boundaries("t"), ElementsAre("a"));
+      ASSERT_OK(cluster.admin().SplitAt("t", "5"));
+      cluster.AwaitServing();
+    }
+  }
+  workload.Finish();
+  cluster.AwaitSound();
+}
+
+TEST(Crash, KillingAnyPartyAtEachStepOfAMoveLosesNothing) {
+  TestClusterOptions options = Stressed();
+  options.servers = 4;
+  TestCluster cluster(options);
+  ASSERT_OK(cluster.admin().SetBalancerMode(BalancerMode::kOff));
+  Workload workload(cluster, 1, kGiB);
+  for (const char* step :
+       {"move: began", "move: added a replica", "move: handed over", "move: ended"}) {
+    for (const int party : {0, 1, 2}) {
+      RegionInfo region;
+      ASSERT_TRUE(Eventually([&] {
+        region = *cluster.admin().LocateRegion("t", "5");
+        return region.replicas.size() == 3 && region.joining.empty() &&
+               cluster.admin().Check()->empty();
+      }));
+      const uint64_t to =
+          1 + 2 + 3 + 4 - region.replicas[0] - region.replicas[1] - region.replicas[2];
+      const std::string victim =
+          party == 0 ? "master-1"
+                     : fmt::format("regionserver-{}", party == 1 ? region.primary : to);
+      SCOPED_TRACE(fmt::format("killing {} after '{}'", victim, step));
+      cluster.CrashAt("master-1", step, victim);
+      const std::jthread mover([&] {
+        const Status moved = cluster.admin().MoveRegion("t", region.id, to);
+        if (party == 0 || !moved.ok())
+          EXPECT_EQ(moved.code(), party == 0 ? StatusCode::kOk : StatusCode::kIoError)
+              << moved.message();
+      });
+      ASSERT_TRUE(Eventually([&] { return cluster.HasDied(victim); }));
+      cluster.Start(victim);
+      cluster.AwaitServing();
+    }
+  }
+  workload.Finish();
+  cluster.AwaitSound();
 }
 
 TEST(Crash, KillingAnythingAtAnyMomentLosesNothing) {

@@ -44,6 +44,21 @@ TEST(Scan, InReverseJumpsOverNothingWhenTheRegionsBelowItChange) {
               ElementsAre("h", "g", "f"));
 }
 
+TEST(Scan, JumpsOverNothingWhenRegionsMergeAroundIt) {
+  const TestCluster cluster;
+  const Table table = cluster.CreateTable({.name = "t", .split_keys = {"g", "p"}});
+  std::vector<std::string> letters;
+  for (char letter = 'a'; letter <= 'z'; ++letter) letters.emplace_back(1, letter);
+  Fill(table, letters);
+  EXPECT_EQ(KeysWith(table.Scan({.reverse = true, .page_size = 1}), "p",
+                     [&] { EXPECT_OK(cluster.MergeAt("t", "p")); }),
+            Reversed(letters));
+  EXPECT_EQ(
+      KeysWith(table.Scan({.page_size = 1}), "e", [&] { EXPECT_OK(cluster.MergeAt("t", "g")); }),
+      letters);
+  EXPECT_THAT(cluster.Boundaries("t"), IsEmpty());
+}
+
 TEST(Scan, ReturnsEachRowOnceWhenItsRegionSplitsUnderIt) {
   const TestCluster cluster;
   const Table table = cluster.CreateTable({"t"});
@@ -160,7 +175,7 @@ TEST(Scan, AFailureCannotPassForTheEnd) {
   EXPECT_EQ(resumed.value().key(), "z");
 }
 
-TEST(Count, TwoMillionRowsInBoundedSteps) {
+TEST(Count, TwoMillionRowsAndDeleteOneMillionInBoundedSteps) {
   const TestCluster cluster({.servers = 1});
   const Table table = cluster.CreateTable({.name = "t", .split = {.policy = "disabled"}});
   Fill(table, Numbered("log#{:06}", 1'000'000));
@@ -169,6 +184,12 @@ TEST(Count, TwoMillionRowsInBoundedSteps) {
   EXPECT_EQ(*table.Count(), 2'000'000);
   EXPECT_GT(cluster.client().counters().route_hits - before, 20);  // One per step.
   EXPECT_EQ(*table.Count({.prefix = "log#"}), 1'000'000);
+
+  const uint64_t counted = cluster.client().counters().route_hits;
+  EXPECT_EQ(*table.DeleteRange(KeyRange::Prefix("log#")), 1'000'000);
+  EXPECT_GE(cluster.client().counters().route_hits - counted, 1000);
+  EXPECT_EQ(*table.Count({.prefix = "log#"}), 0);
+  EXPECT_EQ(*table.Count(), 1'000'000);
 }
 
 }  // namespace

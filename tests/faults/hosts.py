@@ -10,6 +10,7 @@ import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 ROLES = ("zookeeper", "master", "regionserver")
+SPARE = 4
 NOT_ALLOWED = 77
 INSIDE = "REGIONDB_OWN_NETWORK"
 
@@ -72,10 +73,15 @@ class Host:
                     # So that replicas that are away for a few seconds need a copy.
                     "--set", "wal.segment_size=64KiB", "--set", "wal.max_size=1MiB")
 
-    def pid(self, role):
+    def start_spare(self):
+        """A second region server, which only the host's own cuts reach."""
+        self.run(ROOT / "bin/regiondb-daemon.sh", "start", "regionserver", "--dir", self.dir,
+                 "--id", SPARE)
+
+    def pid(self, role, number=None):
         """None unless it runs. A pid may have passed to another program."""
         try:
-            pid = int((self.dir / f"run/{role}-{self.number}.pid").read_text())
+            pid = int((self.dir / f"run/{role}-{number or self.number}.pid").read_text())
             ours = f"{self.dir}/data/".encode() in pathlib.Path(f"/proc/{pid}/cmdline").read_bytes()
         except (OSError, ValueError):
             return None
@@ -101,4 +107,6 @@ class Host:
         for role in ROLES:
             if self.pid(role):
                 self.signal(role, signal.SIGKILL)
+        if spare := self.pid("regionserver", SPARE):
+            os.kill(spare, signal.SIGKILL)
         self.holder.communicate()

@@ -1,4 +1,5 @@
-"""Real processes on three hosts under kills, freezes and partitions, while regions split.
+"""Real processes on three hosts under kills, freezes and partitions, while regions split, merge and
+move.
 
 Usage: python3 tests/faults/run.py [--seconds N] [--seed S]
 
@@ -18,6 +19,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 
 import hosts
@@ -73,7 +75,7 @@ class Faults:
 
     def leader(self):
         """The host that leads one of the busy rows."""
-        return self.hosts[ask("locate", "t", self.chance.choice("abcdef"))["primary"] - 1]
+        return self.hosts[(ask("locate", "t", self.chance.choice("abcdef"))["primary"] - 1) % 3]
 
     @contextlib.contextmanager
     def killed(self, victims, roles):
@@ -143,7 +145,44 @@ class Faults:
                 self.cut_one_link]
 
 
+def rearrange(chance, stop):
+    """Merges and moves the regions of the busy rows. Returns how many of each were done."""
+    done = {"merge": 0, "move": 0}
+    while not stop.wait(0.2):
+        listed = cli("regions", "t")
+        if listed.returncode != 0:
+            continue
+        regions = json.loads(listed.stdout)
+        row = chance.choice("abcdef")
+        at = max(i for i, region in enumerate(regions) if region["start"] <= row)
+        if chance.random() < 0.5 and len(regions) > 1:
+            pair = regions[max(at, 1) - 1:][:2]
+            words = ["merge", "t", pair[0]["id"], pair[1]["id"]]
+        else:
+            others = [number for number in (1, 2, 3, 4) if number != regions[at]["primary"]]
+            words = ["move", "t", regions[at]["id"], chance.choice(others)]
+        # A fault or a split may get in the way. Whatever was begun must still end.
+        done[words[0]] += cli(*map(str, words)).returncode == 0
+    return done
+
+
 def run(cluster, workload, arguments):
+    stop = threading.Event()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        rearranging = pool.submit(rearrange, random.Random(-arguments.seed), stop)
+        try:
+            count = strike(cluster, workload, arguments)
+        finally:
+            stop.set()
+        done = rearranging.result()
+    verdict = judge(cluster, workload)
+    splits = len(ask("regions", "t")) - 3 + done["merge"]
+    assert splits > 0 and all(done.values()), done
+    print(f"{count} faults, {done['merge']} merges, {done['move']} moves, at least {splits} splits;"
+          f" {verdict}")
+
+
+def strike(cluster, workload, arguments):
     chance = random.Random(arguments.seed)
     faults = Faults(cluster, workload, chance)
     began = time.monotonic()
@@ -157,17 +196,20 @@ def run(cluster, workload, arguments):
         fault()
         count += 1
     faults.await_service()
+    return count
+
+
+def judge(cluster, workload):
     verdict, _ = workload.communicate(timeout=PATIENCE)
     assert workload.returncode == 0, "a promise was broken"
     deadline = time.monotonic() + PATIENCE
-    while (check := cli("check")).returncode != 0:
+    while (check := cli("check")).returncode != 0 or any(
+            region["target"] or region["merges_with"] for region in ask("regions", "t")):
         assert time.monotonic() < deadline, check
     assert ask("check", "--deep") == {"problems": []}
     for host in cluster:
         assert all(map(host.pid, ROLES)), f"a process on host {host.number} has died by itself"
-    splits = len(ask("regions", "t")) - 3
-    assert splits > 0
-    print(f"{count} faults, {splits} splits; {verdict}")
+    return verdict
 
 
 def main():
@@ -187,6 +229,8 @@ def main():
         try:
             for role in ROLES:
                 together(lambda host: host.start_first(role), cluster)
+            # A fourth server, on the first host, so that replicas have somewhere to move to.
+            cluster[0].start_spare()
             ask("wait", *ADDRESSES.split(","))
             ask("create", "t", "--splits", "c,e", "--split-policy", "constant",
                 "--max-region-size", "32KiB")

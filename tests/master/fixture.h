@@ -2,6 +2,7 @@
 
 #include "common/process/settings.h"
 #include "common/schema_rules.h"
+#include "master/balancer/balancer.h"
 #include "master/procedures/procedures.h"
 #include "tests/support/testing.h"
 
@@ -35,7 +36,7 @@ class Procedures : public ::testing::Test {
       state_.ids = plan.ids;
       for (const MapChange& step : plan.steps) {
         if (steps-- == 0) return Unavailable("the master died");
-        state_.map.Apply(step);
+        state_.Apply(step);
       }
     }
   }
@@ -50,13 +51,17 @@ class Procedures : public ::testing::Test {
   }
 
   // Every live server does what the map says and reports it, until nothing is left to do.
-  void Settle() {
-    for (int round = 0; round < 8; ++round) {
+  void Settle(int rounds = 8) {
+    for (int round = 0; round < rounds; ++round) {
       for (const auto& [id, region] : state_.map.regions()) {
         const TableRecord* table = state_.map.FindTable(region.table);
         if (table == nullptr) continue;
         ReplicaReport report{id, region.epoch, ReplicaPhase::kFollowing, table->schema.version};
         report.split_ready = region.split.has_value();
+        if (const MergeIntent* attempt = region.attempt()) {
+          report.merge = attempt->stage == MergeStage::kSealing ? MergeProgress::kReady
+                                                                : MergeProgress::kPrepared;
+        }
         for (const ServerId server : region.in_sync) Report(server, report);
         report.phase = region.split ? ReplicaPhase::kSealed : ReplicaPhase::kServing;
         for (const ServerId server : region.joining) {
@@ -68,6 +73,32 @@ class Procedures : public ::testing::Test {
         }
       }
       Upkeep();
+    }
+  }
+
+  // One round of the balancer's, a second later. Servers report what `figures_` says.
+  void Balance() {
+    state_.now_ms += 1000;
+    for (const auto& [server, reports] : state_.reports) {
+      ServerUsage usage{server, kGiB, kGiB};
+      for (const auto& [id, region] : state_.map.regions()) {
+        const RegionUsage& figures =
+            figures_.try_emplace(id, RegionUsage{state_.BytesOf(id)}).first->second;
+        usage.regions.push_back({id, figures.bytes, figures.load});
+      }
+      state_.TakeUsage(usage);
+    }
+    const Effort effort = ChooseEffort(state_, balancer_);
+    Plan plan(state_);
+    StartMoves(state_, balancer_, effort, PlanMoves(Layout::Of(state_), effort), plan);
+    if (plan.steps.empty()) StartMerges(state_, balancer_, plan);
+    for (const MapChange& step : plan.steps) state_.Apply(step);
+  }
+
+  void Pass(int seconds) {
+    for (; seconds > 0; --seconds) {
+      Balance();
+      Settle();
     }
   }
 
@@ -98,6 +129,8 @@ class Procedures : public ::testing::Test {
   }
 
   ClusterState state_;
+  Settings::Balancer balancer_;
+  std::map<RegionId, RegionUsage> figures_;
   int32_t replicas_ = 1;            // Of the next table.
   std::vector<std::string> racks_;  // For the next SetLive.
 };

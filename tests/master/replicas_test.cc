@@ -109,10 +109,10 @@ TEST_F(Replicas, ADeadServersReplicaIsMadeAnewOnlyAfterTheGracePeriod) {
 TEST_F(Replicas, ReplicasMoveApartWhenAnotherRackAppearsAndThenStay) {
   racks_ = {"a", "a", "b", "c"};
   SetLive({true, true, true, true});
-  Settle();
+  Pass(3);
   EXPECT_THAT(region().in_sync, UnorderedElementsAre(k1, k3, k4));
   const Epoch epoch = region().epoch;
-  Settle();
+  Pass(60);
   EXPECT_EQ(region().epoch, epoch);
 }
 

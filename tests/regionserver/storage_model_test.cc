@@ -148,8 +148,13 @@ class History {
 
   // None of these may change any answer.
   Status Disturb() {
-    switch (Between(0, 5)) {
+    switch (Between(0, 8)) {
+      case 6:
+        return rig_.Merge(Row(), [this] { Write(); });
+      case 7:
+        return rig_.Sweep(Row());
       case 0:
+      case 8:
         return rig_.Split(Row());
       case 1:
         return rig_.Trim(Row());

@@ -61,6 +61,10 @@ void Checks::Watch(const ReplicaSet& replicas) {
     });
     const RegionId id = replica->region();
     if (leads) CheckDeposed(*replica, leads);
+    Require(!leads || !replaced_.contains(id) ||
+                !replica->Enter(Replica::Purpose::kRead, Deadline::min()).ok(),
+            "promise 3: server {} would serve region {} beside its successor",
+            replica->context().self, id);
     LogPosition& latest = committed_[id];
     if (committed.index <= latest.index) continue;
     const bool new_epoch = std::exchange(latest, committed).epoch != committed.epoch;
@@ -103,10 +107,17 @@ void Checks::OnDiskChanged() {
 }
 
 void Checks::OnStored(const MapChange& step) {
-  // In a swap the parent comes last, and its daughters' logs go on from its own.
-  if (step.regions.size() == 3 && acknowledged_.contains(step.regions[2].id)) {
-    for (const size_t i : {0, 1})
-      acknowledged_[step.regions[i].id] = acknowledged_[step.regions[2].id];
+  // In a swap the successors come first, and their logs go on from their parents'.
+  if (step.regions.size() == 3 && step.regions[2].retired() && !step.regions[2].in_sync.empty()) {
+    LogPosition latest;
+    for (const RegionRecord& region : step.regions) {
+      if (!region.retired()) continue;
+      replaced_.insert(region.id);
+      if (acknowledged_[region.id].index > latest.index) latest = acknowledged_[region.id];
+    }
+    for (const RegionRecord& region : step.regions) {
+      if (!region.retired()) acknowledged_[region.id] = latest;
+    }
   }
   for (const RegionRecord& region : step.regions) CheckDurable(region.id);
 
@@ -132,6 +143,8 @@ std::string Checks::Unrest(size_t replicas) const {
   if (!cluster_.master.idle()) return "an admin call has not finished";
   for (const auto& [id, region] : map.regions()) {
     if (region.split) return fmt::format("region {} is still splitting", id);
+    if (region.merge) return fmt::format("region {} is still merging", id);
+    if (!region.target.empty()) return fmt::format("region {} is still moving", id);
     for (const ServerId server : region.leaving) {
       const Server* holder = cluster_.Find(server);
       if (holder == nullptr || !holder->running()) continue;
@@ -161,6 +174,7 @@ std::string Checks::Unrest(size_t replicas) const {
 void Checks::CheckReplicasAgree() const {
   const ClusterMap& map = cluster_.master.stored();
   for (const auto& server : cluster_.servers) {
+    if (map.policy().RoleOf(server->id()).duty == Duty::kDecommissioned) continue;
     for (const auto& replica : server->replicas()->All()) {
       const RegionRecord* region = map.FindRegion(replica->region());
       Require(region != nullptr && region->Names(server->id()),

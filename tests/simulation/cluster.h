@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "common/process/settings.h"
 #include "master/cluster_state.h"
 #include "master/roster.h"
 #include "regionserver/orders.h"
@@ -101,7 +102,7 @@ class Master {
   bool idle() const { return calls_.empty(); }
 
   void TakeHeartbeat(Host host, ServerId server, std::pair<int64_t, int64_t> known);
-  void TakeReport(const ServerReport& report);
+  void TakeReport(const ServerReport& report, const ServerUsage& usage);
   // The map as it was at some earlier time.
   std::shared_ptr<const MapSnapshot> OldMap() {
     return history_.empty() ? nullptr : world_.OneOf(history_);
@@ -113,6 +114,7 @@ class Master {
   void BeginTerm();
   void Tick();
   void Judge();
+  void Balance();
   void ThinkSoon();
   void Think();
   Status Decide(const Procedure& procedure);
@@ -192,6 +194,7 @@ class Checks {
   std::map<RegionId, LogPosition> committed_;
   std::map<std::pair<RegionId, LogPosition>, size_t> entry_hashes_;
   std::map<std::pair<std::string, uint64_t>, std::string> answers_;  // By session and call.
+  std::set<RegionId> replaced_;                                      // By a split or a merge.
   std::set<ServerId> excused_;
 };
 
@@ -208,6 +211,7 @@ struct Cluster {
   Millis grace{0};
   bool stale_masters = false;  // A restarted server may hear from a deposed master first.
   Time think_time = 0;
+  Settings::Balancer balancer;
   // Told of each step that ZooKeeper stores, so that faults can be aimed at changes under way.
   std::function<void(const MapChange& step)> on_stored = [](const MapChange&) {};
 

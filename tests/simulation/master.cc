@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "common/errors.h"
+#include "master/balancer/balancer.h"
 #include "master/procedures/procedures.h"
 #include "tests/simulation/cluster.h"
 
@@ -19,14 +20,29 @@ std::vector<uint64_t> Numbers(const std::vector<ServerId>& servers) {
 
 void Note(World& world, const ClusterMap& before, const MapChange& step) {
   for (const RegionRecord& region : step.regions) {
-    world.Trace("region {} {} epoch {}: primary {}, in sync {} (min {}), joining {}, leaving {}{}",
-                region.id, region.range.ToString(), region.epoch, region.primary,
-                Numbers(region.in_sync), region.min_in_sync, Numbers(region.joining),
-                Numbers(region.leaving), region.split ? ", splitting" : "");
+    world.Trace(
+        "region {} {} epoch {}: primary {}, in sync {} (min {}), joining {}, leaving {}, target "
+        "{}{}{}",
+        region.id, region.range.ToString(), region.epoch, region.primary, Numbers(region.in_sync),
+        region.min_in_sync, Numbers(region.joining), Numbers(region.leaving),
+        Numbers(region.target), region.split ? ", splitting" : "",
+        region.merge ? fmt::format(", merge stage {}", static_cast<int>(region.merge->stage)) : "");
     const RegionRecord* old = before.FindRegion(region.id);
     if (old == nullptr) continue;
+    const bool merging = old->attempt() != nullptr && old->merge->lower == old->id;
     if (region.retired()) {
-      if (old->split) ++world.counts["splits"];
+      if (old->split || merging) ++world.counts[merging ? "merges" : "splits"];
+    } else if (merging && region.attempt() == nullptr) {
+      ++world.counts[old->merge->stage == MergeStage::kSealing ? "merges undone while sealing"
+                                                               : "merges undone while building"];
+    } else if (!old->target.empty() && region.target.empty()) {
+      ++world.counts[std::ranges::is_permutation(region.in_sync, old->target) &&
+                             region.primary == old->target.front()
+                         ? "moves"
+                         : "moves given up"];
+    } else if (old->primary != region.primary && !region.target.empty() &&
+               region.primary == region.target.front()) {
+      ++world.counts["handovers"];
     } else if (old->primary != region.primary) {
       ++world.counts[old->split ? "failovers during a split" : "failovers"];
     } else if (old->in_sync.size() != region.in_sync.size()) {
@@ -81,6 +97,19 @@ void Master::Tick() {
   }
   roster_->SetRefusing(std::move(refusing));
   Judge();
+  if (world_.OneIn(4)) Balance();
+}
+
+// As on a real master, the plan may be out of date by the time that it is started.
+void Master::Balance() {
+  const Effort effort = ChooseEffort(state_, cluster_.balancer);
+  world_.After(world_.Lag(kMs), [this, effort, moves = PlanMoves(Layout::Of(state_), effort)] {
+    std::ignore = Decide([&](const ClusterState& state, Plan& plan) {
+      StartMoves(state, cluster_.balancer, effort, moves, plan);
+      if (plan.steps.empty()) StartMerges(state, cluster_.balancer, plan);
+      return Status();
+    });
+  });
 }
 
 void Master::Judge() {
@@ -101,8 +130,9 @@ void Master::TakeHeartbeat(Host host, ServerId server, std::pair<int64_t, int64_
   if (known != snapshot_->version) SendMap(host);
 }
 
-void Master::TakeReport(const ServerReport& report) {
+void Master::TakeReport(const ServerReport& report, const ServerUsage& usage) {
   if (!roster_) return;
+  state_.TakeUsage(usage);
   const bool first = !state_.reports.contains(report.server);
   const Reports before = state_.reports[report.server];
   roster_->TakeReport(report, state_).OrDie();
@@ -160,7 +190,7 @@ Status Master::Decide(const Procedure& procedure) {
   for (const MapChange& step : plan.steps) {
     Note(world_, stored_.map, step);
     stored_.map.Apply(step);
-    state_.map.Apply(step);
+    state_.Apply(step);
     cluster_.checks.OnStored(step);
     cluster_.on_stored(step);
   }

@@ -1,4 +1,4 @@
-"""Shows that the simulation can fail: breaks each rule of replication in turn, and runs it.
+"""Shows that the simulation can fail: breaks each rule of the protocols in turn, and runs it.
 
 Usage: python3 tests/simulation/mutants.py [--seeds N] [NAME...]
 
@@ -26,6 +26,9 @@ REPLICA = "regionserver/replica.cc"
 REQUESTS = "regionserver/replica_requests.cc"
 FAIL_OVER = "master/procedures/fail_over.cc"
 UPKEEP = "master/procedures/replica_upkeep.cc"
+MERGE = "master/procedures/merge_regions.cc"
+MOVE = "master/procedures/move_region.cc"
+BUILD_MERGED = "regionserver/merge/merge_build.cc"
 CALLS = "regionserver/query/region_calls.cc"
 
 # The name starts with the rule's number in docs/replication.md. Then: the file, its text, and what
@@ -77,7 +80,7 @@ MUTANTS = {
     "3-logs-not-compared": (
         PROTOCOL, "if (!log_.Holds(entry->position)) {", "if (index > log_.last().index) {"),
     "3-serve-before-first-entry": (
-        REPLICA, "if (opened_reign_ != protocol_->reign() ||", "if (state_ == nullptr ||"),
+        REPLICA, "opened_reign_ == protocol_->reign() &&", "state_ != nullptr &&"),
     "3-restart-reuses-epoch": (
         PROTOCOL, "region.primary == context_.self && region.epoch > promised_",
         "region.primary == context_.self &&"
@@ -101,7 +104,7 @@ MUTANTS = {
     "6-catch-up-from-replaced-entries": (LEADERSHIP, "&& log_.Holds(entry->position)", ""),
     "6-never-copy-afresh": (UPKEEP, "Has(primary.too_stale, server)", "false"),
     "6-never-replace-a-dead-server": (
-        UPKEEP, "(state.HealthOf(server).gone ? barred : expected)", "expected"),
+        UPKEEP, "(replace ? barred : expected)", "expected"),
     "6-lost-replica-starts-empty": (
         "regionserver/orders.cc", "return table.state == TableState::kBuilding ||",
         "return true ||"),
@@ -115,6 +118,30 @@ MUTANTS = {
     "split-serves-while-sealed": (
         REQUESTS, "if (!closed_ && Serves()) {",
         "if (!closed_ && (Serves() || Phase() == ReplicaPhase::kSealed)) {"),
+    "merge-swap-before-backups-are-ready": (
+        MERGE, "least = std::min(least, report->merge);",
+        "least = std::min(least, server == lower.primary || report->merge == MergeProgress::kNone"
+        " ? report->merge : MergeProgress::kReady);"),
+    "merge-goes-on-in-a-later-epoch": (
+        MERGE, "if (lower.epoch != merge.epoch || upper.epoch != merge.epoch) {",
+        "if (lower.epoch != merge.epoch && merge.stage == MergeStage::kSealing) {"
+        " return plan.steps.push_back(Swap(lower, upper)); }"
+        " if (lower.epoch != merge.epoch || upper.epoch != merge.epoch) {"),
+    "merge-never-unseals": (
+        REPLICA, "state.merge_seal.reset();", "if (state.merge_seal) return false;"),
+    "merge-drops-a-tail": (
+        BUILD_MERGED, "Status MergeBuild::Finish() { for (const auto& stream : streams_) {",
+        "Status MergeBuild::Finish() { for (const auto& stream : std::span(streams_).first(1)) {"),
+    "merge-forgets-retries": (
+        BUILD_MERGED, "RetryRecords::Unite(below, above)", "RetryRecords::Unite(below, below)"),
+    "merge-leaves-its-draft": (
+        MERGE, "if (attempted) regions.push_back(Discard(merge, regions.front().table));", ""),
+    "move-hands-over-before-the-copy": (
+        MOVE, "if (!arrived || region.split) return;",
+        "if (!arrived && Has(region.joining, region.target.front())) {"
+        " std::erase(region.joining, region.target.front());"
+        " region.in_sync.push_back(region.target.front()); } if (!arrived) return;"),
+    "move-outlives-its-target": (MOVE, "if (!CanGoOn(state, region)) {", "if (false) {"),
 }
 
 

@@ -1,7 +1,7 @@
 // One run: a while of random faults, then perhaps one that lasts, then none.
 #include "common/process/settings.h"
 #include "common/schema_rules.h"
-#include "master/procedures/procedures.h"
+#include "master/procedures/table_steps.h"
 #include "tests/simulation/cluster.h"
 
 namespace regiondb::sim {
@@ -19,6 +19,7 @@ class Scenario {
     ends_at_ = world_.now() + world_.Between(6, 14) * kSecond;
     cluster_.on_stored = [this](const MapChange& step) { AimAt(step); };
     StrikeNowAndThen();
+    if (!world_.OneIn(3)) RearrangeNowAndThen();
     world_.RunUntil(ends_at_);
     EndFaults();
     if (world_.OneIn(4)) OutlastOneFault();
@@ -39,6 +40,8 @@ class Scenario {
     cluster_.max_segments = world_.OneOf<uint64_t>({2, 6, 50});
     cluster_.grace = Millis(world_.OneOf<int64_t>({500, 4000, 20'000}));
     cluster_.think_time = world_.OneOf<Time>({120 * kMs, 400 * kMs});
+    cluster_.balancer.rest = Millis(world_.OneOf<int64_t>({500, 20'000}));
+    cluster_.balancer.merge_after = Millis(world_.OneOf<int64_t>({100, 3000}));
     may_destroy_ = world_.OneIn(4);
     destructive_ = may_destroy_;
     cluster_.stale_masters = !destructive_;
@@ -178,6 +181,10 @@ class Scenario {
     const AdminRequest request{++requests_, kTable};
     if (!destructive_ && world_.OneIn(2))
       return SetReplicas(static_cast<int32_t>(world_.Between(1, 3)));
+    Split(request);
+  }
+
+  void Split(const AdminRequest& request) {
     const std::vector rows{std::string(1, static_cast<char>(world_.Between('b', 'g')))};
     cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
       return SplitTable(state, request, rows, plan);
@@ -187,6 +194,50 @@ class Scenario {
   void SetReplicas(int32_t replicas) {
     cluster_.master.Call([=, id = ++requests_](const ClusterState& state, Plan& plan) {
       return AlterTable(state, {id, kTable}, {.replicas = replicas}, plan);
+    });
+  }
+
+  // It is only begun here. Whatever is begun must have ended by the time that the cluster rests.
+  void SetDutyOf(ServerId server, Duty duty) {
+    cluster_.master.Call([=, id = ++requests_](const ClusterState& state, Plan& plan) {
+      return HasRequest(state.map.policy(), id) ? Status()
+                                                : SetDuty(state, {id}, server, duty, plan);
+    });
+  }
+
+  void Rearrange(const std::vector<const RegionRecord*>& regions) {
+    const AdminRequest request{++requests_, kTable};
+    const size_t at = world_.Between(0, std::ssize(regions) - 1);
+    const RegionRecord region = *regions[at];
+    const ServerId server = world_.OneOf(cluster_.servers)->id();
+    const int64_t kind = world_.Between(0, 11);
+    if (kind == 0) return SetDutyOf(server, world_.OneIn(3) ? Duty::kServing : Duty::kDraining);
+    if (kind == 1) {
+      return cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
+        return UnpinTable(state, request, {}, plan);
+      });
+    }
+    if (kind <= 5) {
+      const ServerId from = world_.OneIn(3) ? world_.OneOf(region.in_sync) : ServerId();
+      return cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
+        return MoveRegion(state, request, region.id, server, from, plan);
+      });
+    }
+    if (kind == 6 || regions.size() == 1) return Split(request);
+    const RegionRecord lower = *regions[std::max<size_t>(at, 1) - 1];
+    const RegionId upper = regions[std::max<size_t>(at, 1)]->id;
+    cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
+      return MergeRegions(state, request, lower.id, upper, lower.range.stop, plan);
+    });
+  }
+
+  void RearrangeNowAndThen() {
+    world_.After(world_.Between(0, 600 * kMs), [this] {
+      if (world_.now() >= ends_at_) return;
+      const ClusterMap& map = cluster_.master.stored();
+      const TableRecord* table = map.FindLiveTable(kTable);
+      if (table != nullptr && cluster_.master.idle()) Rearrange(map.RegionsOf(table->id));
+      RearrangeNowAndThen();
     });
   }
 
@@ -201,8 +252,11 @@ class Scenario {
 
   // Most mistakes show only if a second fault comes while the first is being dealt with.
   void AimAt(const MapChange& step) {
-    if (step.regions.empty() || !world_.OneIn(step.regions[0].split ? 3 : 8)) return;
+    if (step.regions.empty()) return;
     const RegionRecord& region = step.regions[0];
+    const bool sealing =
+        region.split || (region.merge && region.merge->stage == MergeStage::kSealing);
+    if (!world_.OneIn(sealing ? 3 : 10)) return;
     if (region.in_sync.empty()) return;
     const ServerId victim = world_.OneIn(2) ? region.primary : world_.OneOf(region.in_sync);
     world_.After(world_.Between(0, world_.OneOf<Time>({2 * kMs, 10 * kMs, 60 * kMs})),
@@ -219,6 +273,8 @@ class Scenario {
     cluster_.master.refusing_hosts.clear();
     cluster_.think_time = kSecond;
     for (const auto& server : cluster_.servers) server->EndTroubles();
+    for (Host id = 1; id <= std::ssize(cluster_.servers) + 1; ++id)
+      SetDutyOf(ServerId(id), Duty::kServing);
     SetReplicas(3);
   }
 
@@ -235,7 +291,16 @@ class Scenario {
       if (kind == 2) world_.Cut(server.host(), other->host());
     }
     AwaitService();
-    if (kind == 0 && cluster_.servers.size() > 3) AwaitRest();
+    if (kind == 0 && cluster_.servers.size() > 3) {
+      if (world_.OneIn(2)) {
+        cluster_.master.Call(
+            [id = ++requests_, dead = server.id()](const ClusterState& state, Plan& plan) {
+              return SetDuty(state, {id}, dead, Duty::kDecommissioning, plan);
+            });
+        ++world_.counts["dead servers decommissioned"];
+      }
+      AwaitRest();
+    }
     EndFaults();
   }
 

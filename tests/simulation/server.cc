@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "common/errors.h"
+#include "regionserver/merge/merge_steps.h"
 #include "regionserver/peers/inbox.h"
 #include "regionserver/peers/lane.h"
 #include "regionserver/query/region_calls.h"
@@ -34,7 +35,8 @@ class Server::Process {
         context_{server.id(), wal_, shelf_, agenda_, [this] { return 1 + world_.now() / kMs; }},
         replicas_(context_),
         inbox_(replicas_, map_),
-        splits_(replicas_, [](std::string_view) {}) {}
+        splits_(replicas_, [](std::string_view) {}),
+        merges_(replicas_, 2 * kMiB, [](std::string_view) {}) {}
 
   const ReplicaSet& replicas() const { return replicas_; }
   const MapCopy& map() const { return map_; }
@@ -123,10 +125,12 @@ class Server::Process {
   }
 
   void Follow() {
-    Require(FollowOrders(orders_, replicas_));
+    if (const Status status = FollowOrders(orders_, replicas_); !orders_.decommissioned)
+      Require(status);
     Soon(reporting_, kMs, [this] { Report(); });
     for (const RegionRecord& region : orders_.regions) {
       if (region.split) Soon(splitting_, 20 * kMs, [this] { Require(splits_.Advance(orders_)); });
+      if (region.merge) Soon(merging_, 20 * kMs, [this] { Merge(); });
       if (!Has(region.leaving, context_.self)) continue;
       // As on a real server, the orders may be out of date by the time that they are carried out.
       Soon(deleting_, 20 * kMs, [this, orders = orders_] {
@@ -134,6 +138,12 @@ class Server::Process {
         cluster_.checks.OnDiskChanged();
       });
     }
+  }
+
+  void Merge() {
+    const Status status = merges_.Advance(orders_);
+    if (status.code() != StatusCode::kUnavailable) Require(status);  // That is an alter's doing.
+    if (merges_.Rest()) Soon(merging_, 50 * kMs, [this] { Merge(); });
   }
 
   void Report() {
@@ -147,8 +157,10 @@ class Server::Process {
     for (const auto& [queue, driver] : drivers_) {
       if (driver.lane && driver.lane->Suspects()) report.suspects.push_back(queue.peer);
     }
+    ServerUsage usage{.server = context_.self, .capacity = kGiB, .room = kGiB};
+    for (const RegionRecord& region : orders_.regions) usage.regions.push_back({region.id, 0, 0});
     world_.Send(server_.host(), kMasterHost,
-                [&master = cluster_.master, report] { master.TakeReport(report); });
+                [&master = cluster_.master, report, usage] { master.TakeReport(report, usage); });
   }
 
   void Tick() {
@@ -289,6 +301,7 @@ class Server::Process {
   MapCopy map_;
   Inbox inbox_;
   SplitSteps splits_;
+  MergeSteps merges_;
   CopyPacer pacer_{2 * kMiB};
 
   std::pair<int64_t, int64_t> map_version_;
@@ -301,6 +314,7 @@ class Server::Process {
   bool stopping_ = false;
   bool reporting_ = false;
   bool splitting_ = false;
+  bool merging_ = false;
   bool deleting_ = false;
 };
 

@@ -4,7 +4,9 @@
 
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
-#include "regionserver/split/rebuild.h"
+#include "regionserver/merge/merge_steps.h"
+#include "regionserver/reclaim/rebuild.h"
+#include "regionserver/reclaim/sweep.h"
 #include "regionserver/split/split_steps.h"
 #include "regionserver/wal_keeper.h"
 
@@ -114,6 +116,40 @@ Status ReplicaRig::Split(const std::string& row) {
   regions_[row] = {split.upper, kTable, {row, range.stop}, epoch, kSelf, {kSelf}};
   RETURN_IF_ERROR(LeadAll());
   return Delete(parent.id, epoch);
+}
+
+Status ReplicaRig::Merge(const std::string& row, const std::function<void()>& meanwhile) {
+  RegionRecord upper = RecordOf({row});
+  if (upper.range.start.empty()) return {};
+  RegionRecord lower = RecordOf({upper.range.start, /*below=*/true});
+  last_id_ = last_id_.Next();
+  lower.epoch = upper.epoch = std::max(lower.epoch, upper.epoch).Next();
+  lower.merge = {lower.id, upper.id, MergeStage::kBuilding, last_id_, lower.epoch, {kSelf}};
+  for (const RegionRecord* parent : {&lower, &upper}) RETURN_IF_ERROR(Lead(*parent));
+  MergeSteps steps(replicas(), kGiB, [](std::string_view) {});
+  while (replicas().Find(lower.id)->facts().report.merge != MergeProgress::kPrepared) {
+    RETURN_IF_ERROR(steps.Advance({{lower}}));
+  }
+  meanwhile();
+  for (lower.merge->stage = MergeStage::kSealing; !replicas().Find(last_id_);) {
+    RETURN_IF_ERROR(steps.Advance({{lower}}));
+    for (const RegionRecord* parent : {&lower, &upper}) RETURN_IF_ERROR(Lead(*parent));
+  }
+  const Epoch epoch = lower.epoch.Next();
+  regions_.erase(upper.range.start);
+  regions_[lower.range.start] = {last_id_, kTable, {lower.range.start, upper.range.stop},
+                                 epoch,    kSelf,  {kSelf}};
+  RETURN_IF_ERROR(LeadAll());
+  RETURN_IF_ERROR(Delete(lower.id, epoch));
+  return Delete(upper.id, epoch);
+}
+
+Status ReplicaRig::Sweep(const std::string& row) {
+  for (std::optional<std::string> from = ""; from;) {
+    ASSIGN_OR_RETURN(const SweepStep step, SweepSome(*ReplicaOf({row}), *from, After(kPatience)));
+    from = step.rest;
+  }
+  return {};
 }
 
 Status ReplicaRig::Trim(const std::string& row, const StepObserver& on_step) {

@@ -57,6 +57,11 @@ class ReplicaRig {
 
   Status Alter(const TableChange& change);
   Status Split(const std::string& row);
+  // The region that holds the row and the one below it, if there is one. `meanwhile` runs once the
+  // merged region is prepared.
+  Status Merge(
+      const std::string& row, const std::function<void()>& meanwhile = [] {});
+  Status Sweep(const std::string& row);
   Status Trim(
       const std::string& row, const StepObserver& on_step = [](std::string_view) {});
   Status TrimWal();

@@ -234,6 +234,15 @@ std::vector<std::string> TestCluster::Boundaries(const std::string& table) const
   return keys;
 }
 
+Status TestCluster::MergeAt(const std::string& table, const std::string& boundary) const {
+  ASSIGN_OR_RETURN(const std::vector<RegionInfo> regions, admin().ListRegions(table));
+  for (size_t i = 1; i < regions.size(); ++i) {
+    if (regions[i].range.start == boundary)
+      return admin().MergeRegions(table, regions[i].id, regions[i - 1].id);
+  }
+  return NotFound("no region starts at {}", boundary);
+}
+
 std::string TestCluster::ServerOf(const std::string& table, const std::string& row) const {
   return fmt::format("regionserver-{}", admin().LocateRegion(table, row)->primary);
 }

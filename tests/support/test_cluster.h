@@ -35,6 +35,8 @@ class TestCluster {
   Admin admin() const { return client_->admin(); }
   Table CreateTable(const TableSpec& spec) const;
   std::vector<std::string> Boundaries(const std::string& table) const;
+  // Merges the regions that meet at the row.
+  Status MergeAt(const std::string& table, const std::string& boundary) const;
   std::string ServerOf(const std::string& table, const std::string& row) const;
 
   // Start returns once the process listens; AwaitServing, once every running one has its regions.

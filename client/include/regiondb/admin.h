@@ -2,11 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "regiondb/balancing.h"
 #include "regiondb/key_range.h"
 #include "regiondb/schema.h"
 #include "regiondb/status.h"
@@ -14,6 +16,7 @@
 namespace regiondb {
 
 class Cluster;
+class MasterCaller;
 
 struct MasterInfo {
   uint64_t id = 0;
@@ -29,6 +32,8 @@ struct ServerInfo {
   uint64_t replicas = 0;  // How many it holds in sync, those included.
   std::string rack;
   std::string trouble;  // Why it is given no replicas though it is live, if it is not.
+  Duty duty = Duty::kServing;
+  std::string label;
 };
 
 struct RegionName {
@@ -38,16 +43,18 @@ struct RegionName {
 
 struct ClusterInfo {
   std::string id;
-  std::vector<MasterInfo> masters;  // None is active if none answered.
-  std::vector<ServerInfo> servers;
+  std::vector<MasterInfo> masters;           // None is active if none answered.
+  std::vector<ServerInfo> servers;           // Without those that are decommissioned.
   std::vector<RegionName> unavailable;       // They serve nothing just now, or take no writes.
   std::vector<RegionName> under_replicated;  // Fewer replicas are in sync than the table asks for.
   std::vector<std::string> warnings;         // The same in words, a few lines per table.
+  BalancerMode balancer = BalancerMode::kAuto;
+  bool balancing = false;
 };
 
 struct RegionInfo {
   uint64_t id = 0;
-  KeyRange range;
+  KeyRange range;  // In a hashed table, of stored keys: see Hashing.
   uint64_t epoch = 0;
   uint64_t primary = 0;            // A server's id.
   std::vector<uint64_t> replicas;  // The servers that are in sync.
@@ -55,10 +62,35 @@ struct RegionInfo {
   std::vector<uint64_t> joining;   // Servers whose replica is behind, or is being copied.
 
   // From its primary. If that does not answer, `state` is "unreachable" and `bytes` is 0.
-  std::string state;        // "serving", "opening", "splitting", "failed" or "unreachable".
-  uint64_t bytes = 0;       // Of its own range, unflushed writes included.
+  std::string state;   // "serving", "opening", "splitting", "merging", "failed" or "unreachable".
+  uint64_t bytes = 0;  // Of its own range, unflushed writes included.
   bool untrimmed = false;   // Some replica still holds rows of its parent's other half.
-  std::string explanation;  // Why it has or has not split.
+  std::string explanation;  // Why it has or has not split, and what would help if no split can.
+
+  bool split_for_load = false;   // That is how the boundary at its start came about.
+  std::vector<uint64_t> target;  // While it moves: the servers that it will be on.
+  uint64_t merges_with = 0;      // The neighbour that it is being merged with, if any.
+  double reads_per_second = 0;   // These two are of the last ten seconds, on all its replicas.
+  double writes_per_second = 0;
+};
+
+// Estimates from a sample of the last ten seconds, the hottest first.
+struct HotSpots {
+  struct Region {
+    std::string table;
+    RegionInfo info;
+    std::string range;   // For people.
+    std::string advice;  // If no split can spread its traffic: why not, and what would.
+  };
+  struct Row {
+    std::string table;
+    std::string key;
+    uint64_t region = 0;
+    double per_second = 0;
+  };
+
+  std::vector<Region> regions;
+  std::vector<Row> rows;
 };
 
 // Tables and regions. Cheap to copy, and thread-safe. It may outlive its Client.
@@ -68,7 +100,13 @@ struct RegionInfo {
 // also work while no master is active.
 class Admin {
  public:
-  Admin WithTimeout(std::chrono::milliseconds timeout) const { return {cluster_, timeout}; }
+  using Progress = std::function<void(const std::string& waiting_for)>;
+
+  Admin WithTimeout(std::chrono::milliseconds timeout) const {
+    return {cluster_, timeout, progress_};
+  }
+  // A change that is under way when the timeout comes says so here, and is then waited for again.
+  Admin WithProgress(Progress progress) const { return {cluster_, timeout_, std::move(progress)}; }
 
   Status CreateTable(const TableSpec& spec) const;
   Status AlterTable(std::string_view table, const TableChange& change) const;
@@ -80,9 +118,37 @@ class Admin {
 
   // Makes `row` a pinned boundary, if it is not one yet.
   Status SplitAt(std::string_view table, std::string_view row) const;
-  // Splits in the middle each region that can be, and returns the new boundaries.
+  // Splits in the middle each region that can be, and returns the new boundaries, as stored keys.
   Result<std::vector<std::string>> SplitRegions(std::string_view table) const;
 
+  // Two neighbours, in either order. Their boundary goes even if it is pinned.
+  Status MergeRegions(std::string_view table, uint64_t region, uint64_t other) const;
+  // Lets automatic merges remove the boundaries at these rows, or with none, all of them.
+  Status Unpin(std::string_view table, const std::vector<std::string>& rows = {}) const;
+  // Gives back the space of deleted and expired cells now. Each region has up to an hour.
+  Status CompactTable(std::string_view table) const;
+
+  // Makes server `to` the region's primary, in place of the present one if it has no replica yet.
+  // With `from`, it moves that server's replica instead.
+  Status MoveRegion(std::string_view table, uint64_t region, uint64_t to, uint64_t from = 0) const;
+  // Moves the rows to the servers that have the label, or with "", to those that have none. The
+  // range's bounds become pinned boundaries.
+  Status Place(std::string_view table, const KeyRange& rows, std::string_view label) const;
+  // A server has one label at most, and "" takes it away. It may be given before the server starts.
+  Status LabelServer(uint64_t server, std::string_view label) const;
+  // These are refused if the other servers could not hold its replicas, unless it is down and is
+  // being decommissioned.
+  Status Drain(uint64_t server) const;
+  Status Decommission(uint64_t server) const;
+  Status Undrain(uint64_t server) const;
+
+  Status SetBalancerMode(BalancerMode mode) const;
+  Result<std::vector<PlannedMove>> PlanBalance() const;
+  // In any mode, makes the moves of PlanBalance, planning afresh as it goes.
+  Status Balance() const;
+
+  // Of one table or all. At most `count` regions, and as many rows.
+  Result<HotSpots> FindHotSpots(std::string_view table = "", size_t count = 10) const;
   Result<ClusterInfo> DescribeCluster() const;
   Result<std::vector<std::string>> ListTables() const;
   Result<Schema> DescribeTable(std::string_view table) const;
@@ -108,13 +174,16 @@ class Admin {
 
  private:
   friend class Client;
-  Admin(std::shared_ptr<Cluster> cluster, std::chrono::milliseconds timeout)
-      : cluster_(std::move(cluster)), timeout_(timeout) {}
+  Admin(std::shared_ptr<Cluster> cluster, std::chrono::milliseconds timeout, Progress progress = {})
+      : cluster_(std::move(cluster)), timeout_(timeout), progress_(std::move(progress)) {}
 
+  MasterCaller master() const;
+  Status SetDuty(uint64_t server, Duty duty) const;
   Status SplitAtRows(std::string_view table, const std::vector<std::string>& rows) const;
 
   std::shared_ptr<Cluster> cluster_;
   std::chrono::milliseconds timeout_;
+  Progress progress_;
 };
 
 }  // namespace regiondb

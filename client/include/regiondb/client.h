@@ -10,6 +10,8 @@
 #include "regiondb/buffered_writer.h"
 #include "regiondb/bytes.h"
 #include "regiondb/presplit.h"
+#include "regiondb/row_cache.h"
+#include "regiondb/sharded_counter.h"
 #include "regiondb/status.h"
 #include "regiondb/table.h"
 

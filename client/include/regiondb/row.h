@@ -41,7 +41,8 @@ class Row {
   // Only in a scan that asked for pieces: the next piece is of the same row.
   bool continues() const { return continues_; }
 
-  // Only with ReadOptions::allow_stale: it may lack writes that were acknowledged before the read.
+  // Only with ReadOptions::allow_stale or a RowCache: it may lack writes that were acknowledged
+  // before the read.
   bool possibly_stale() const { return stale_; }
 
  private:

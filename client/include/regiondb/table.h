@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "regiondb/key_range.h"
 #include "regiondb/mutation.h"
 #include "regiondb/read_options.h"
 #include "regiondb/row.h"
@@ -48,6 +49,11 @@ class Table {
   Status Append(std::string_view row, std::string_view column, std::string_view suffix) const;
   // One status per mutation. Each is atomic, the batch is not; those on one row keep their order.
   [[nodiscard]] std::vector<Status> ApplyBatch(std::span<const Mutation> mutations) const;
+
+  // Deletes the rows on the servers, in steps that each have the timeout, and returns how many.
+  // It is not atomic: rows written meanwhile may stay, and after a failure some are gone. Calling
+  // it again goes on with the rest.
+  Result<uint64_t> DeleteRange(const KeyRange& rows) const;
 
   [[nodiscard]] Scanner Scan(const ScanOptions& options = {}) const;
   // Counts on the servers the rows that Scan would return.

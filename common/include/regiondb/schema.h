@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "regiondb/key_range.h"
+
 namespace regiondb {
 
 // As a TTL: cells never expire.
@@ -23,14 +25,41 @@ struct Family {
   bool operator==(const Family&) const = default;
 };
 
+// As a busy rate: the table's regions never split by load.
+inline constexpr int64_t kNeverBusy = -1;
+
 struct SplitSettings {
   std::string policy;
   uint64_t max_region_size = 0;
   uint64_t flush_size = 0;
   int32_t prefix_length = 0;  // For the key-prefix policy.
   std::string delimiter;      // For the delimited-key-prefix policy.
+  int64_t busy_rate = 0;   // Operations a second past which a region splits. 0: the policy's own.
+  bool auto_merge = true;  // Small, quiet neighbours merge, unless their boundary is pinned.
 
   bool operator==(const SplitSettings&) const = default;
+};
+
+// How a hashed table spreads its rows. It is fixed when the table is created.
+//
+// A row's stored key is its bucket, in two big-endian bytes, and then its key. Regions are ranges
+// of stored keys; everything else takes and returns the keys themselves.
+struct Hashing {
+  int32_t buckets = 0;  // From 2 to 1024. 0: the table is not hashed.
+  // The whole key is hashed, unless one of these is set and the key has such a part.
+  int32_t prefix_length = 0;  // This many bytes from its start.
+  std::string delimiter{};    // What comes before the first of these.
+
+  bool hashed() const { return buckets > 0; }
+  bool operator==(const Hashing&) const = default;
+};
+
+// These rows are kept on the servers that have this label.
+struct Placement {
+  KeyRange rows;
+  std::string label;
+
+  bool operator==(const Placement&) const = default;
 };
 
 struct Schema {
@@ -41,6 +70,8 @@ struct Schema {
   SplitSettings split;
   int32_t replicas = 3;     // How many each region should have, given enough servers.
   bool truncating = false;  // Requests wait until its empty successor is ready.
+  Hashing hashing;
+  std::vector<Placement> placements;  // In order and apart. Other rows go on unlabelled servers.
 
   const Family* FindFamily(std::string_view family) const;
 
@@ -61,6 +92,8 @@ struct SplitSpec {
   std::optional<uint64_t> flush_size{};
   std::optional<int32_t> prefix_length{};
   std::optional<std::string> delimiter{};
+  std::optional<int64_t> busy_rate{};
+  std::optional<bool> auto_merge{};
 };
 
 struct TableSpec {
@@ -69,6 +102,10 @@ struct TableSpec {
   std::vector<std::string> split_keys{};
   SplitSpec split{};
   std::optional<int32_t> replicas{};
+  Hashing hashing{};
+  // A hashed table takes this in place of split keys. By default, each bucket gets a region.
+  std::optional<int32_t> regions{};
+  std::string label{};  // Places the whole table.
 };
 
 struct TableChange {

@@ -1,4 +1,4 @@
-#include "regionserver/split/rebuild.h"
+#include "regionserver/reclaim/rebuild.h"
 
 #include <thread>
 
@@ -30,14 +30,14 @@ class Rebuild {
         cancelled_(cancelled),
         folder_(shelf.PathOf(replica_->name())) {}
 
-  Status Run(const StepObserver& on_step) {
+  Status Run(const StepObserver& on_step, uint64_t live_bytes) {
     ASSIGN_OR_RETURN(stream_, ReplicaStream::Open(replica_));
     RETURN_IF_ERROR(folder_.Load());
     const std::string old_folder = folder_.store();
     const std::string new_folder = folder_.next_store();
     std::shared_ptr<RegionStore> old_store = stream_->store();
     ASSIGN_OR_RETURN(std::shared_ptr<RegionStore> new_store,
-                     shelf_.NewStore(new_folder, stream_->size()));
+                     shelf_.NewStore(new_folder, std::min(stream_->size(), live_bytes)));
     filler_.emplace(new_store);
     Status status = Fill();
     if (status.ok()) {
@@ -140,8 +140,9 @@ Result<bool> HasForeignRows(const Replica& replica) {
 }
 
 Status RebuildReplica(std::shared_ptr<Replica> replica, DiskShelf& shelf,
-                      const std::function<bool()>& cancelled, const StepObserver& on_step) {
-  return Rebuild(std::move(replica), shelf, cancelled).Run(on_step);
+                      const std::function<bool()>& cancelled, const StepObserver& on_step,
+                      uint64_t live_bytes) {
+  return Rebuild(std::move(replica), shelf, cancelled).Run(on_step, live_bytes);
 }
 
 }  // namespace regiondb

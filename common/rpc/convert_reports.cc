@@ -1,0 +1,166 @@
+// The part of convert.h that is never stored: what servers and masters say of the cluster.
+#include "common/rpc/convert.h"
+
+namespace regiondb {
+namespace {
+
+wire::TrafficDetail TrafficToWire(const TrafficDetail& traffic) {
+  wire::TrafficDetail out;
+  out.reads = traffic.reads;
+  out.writes = traffic.writes;
+  for (const TrafficDetail::HotRow& hot : traffic.hot_rows) {
+    wire::HotRow& entry = out.hot_rows.emplace_back();
+    entry.row = hot.row;
+    entry.per_second = hot.per_second;
+  }
+  out.latest_writes = Signed(traffic.latest_writes);
+  out.age_ms = traffic.age_ms;
+  out.advice = traffic.advice;
+  return out;
+}
+
+TrafficDetail TrafficFromWire(const wire::TrafficDetail& traffic) {
+  TrafficDetail out{.reads = traffic.reads,
+                    .writes = traffic.writes,
+                    .latest_writes = Unsigned(traffic.latest_writes),
+                    .age_ms = traffic.age_ms,
+                    .advice = traffic.advice};
+  for (const wire::HotRow& hot : traffic.hot_rows)
+    out.hot_rows.push_back({hot.row, hot.per_second});
+  return out;
+}
+
+}  // namespace
+
+wire::ReplicaReport ToWire(const ReplicaReport& report) {
+  wire::ReplicaReport out;
+  out.region = ToWire(report.region);
+  out.epoch = ToWire(report.epoch);
+  out.phase = static_cast<int32_t>(report.phase);
+  out.schema_version = Signed(report.schema_version);
+  out.proposed_split = report.proposed_split;
+  out.failure = report.failure;
+  out.last_epoch = ToWire(report.last.epoch);
+  out.last_index = ToWire(report.last.index);
+  out.salvageable = report.salvageable;
+  out.split_ready = report.split_ready;
+  out.split_failed = report.split_failed;
+  out.caught_up = ToWire(report.caught_up);
+  out.too_stale = ToWire(report.too_stale);
+  out.proposed_for_load = report.proposed_for_load;
+  out.merge = static_cast<int32_t>(report.merge);
+  return out;
+}
+
+ReplicaReport FromWire(const wire::ReplicaReport& report) {
+  return {.region = RegionId(report.region),
+          .epoch = Epoch(report.epoch),
+          .phase = static_cast<ReplicaPhase>(report.phase),
+          .schema_version = Unsigned(report.schema_version),
+          .proposed_split = report.proposed_split,
+          .failure = report.failure,
+          .last = {Epoch(report.last_epoch), LogIndex(report.last_index)},
+          .salvageable = report.salvageable,
+          .split_ready = report.split_ready,
+          .split_failed = report.split_failed,
+          .caught_up = IdsFromWire<ServerId>(report.caught_up),
+          .too_stale = IdsFromWire<ServerId>(report.too_stale),
+          .proposed_for_load = report.proposed_for_load,
+          .merge = static_cast<MergeProgress>(report.merge)};
+}
+
+wire::ServerReport ToWire(const ServerReport& report) {
+  wire::ServerReport out;
+  out.server = ToWire(report.server);
+  out.id = report.id;
+  out.base = report.base;
+  out.replicas = ToWire(report.replicas);
+  out.forgotten = ToWire(report.forgotten);
+  out.trouble = report.trouble;
+  out.suspects = ToWire(report.suspects);
+  return out;
+}
+
+ServerReport FromWire(const wire::ServerReport& report) {
+  return {.server = ServerId(report.server),
+          .id = report.id,
+          .base = report.base,
+          .replicas = FromWire(report.replicas),
+          .forgotten = IdsFromWire<RegionId>(report.forgotten),
+          .trouble = report.trouble,
+          .suspects = IdsFromWire<ServerId>(report.suspects)};
+}
+
+wire::ReplicaDetail ToWire(const ReplicaDetail& detail) {
+  wire::ReplicaDetail out;
+  out.report = ToWire(detail.report);
+  out.table = ToWire(detail.table);
+  out.start = detail.range.start;
+  out.stop = detail.range.stop;
+  out.bytes = Signed(detail.bytes);
+  out.untrimmed = detail.untrimmed;
+  out.verdict = detail.verdict;
+  out.split_row = detail.split_row;
+  out.traffic = TrafficToWire(detail.traffic);
+  return out;
+}
+
+ReplicaDetail FromWire(const wire::ReplicaDetail& detail) {
+  return {.report = FromWire(detail.report),
+          .table = TableId(detail.table),
+          .range = {detail.start, detail.stop},
+          .bytes = Unsigned(detail.bytes),
+          .untrimmed = detail.untrimmed,
+          .verdict = detail.verdict,
+          .split_row = detail.split_row,
+          .traffic = TrafficFromWire(detail.traffic)};
+}
+
+wire::ServerUsage ToWire(const ServerUsage& usage) {
+  wire::ServerUsage out;
+  out.server = ToWire(usage.server);
+  out.capacity = Signed(usage.capacity);
+  out.room = Signed(usage.room);
+  for (const ServerUsage::Region& region : usage.regions) {
+    wire::RegionUsage& entry = out.regions.emplace_back();
+    entry.region = ToWire(region.id);
+    entry.bytes = Signed(region.bytes);
+    if (region.load) entry.__set_load(Signed(*region.load));
+  }
+  return out;
+}
+
+ServerUsage FromWire(const wire::ServerUsage& usage) {
+  ServerUsage out{ServerId(usage.server), Unsigned(usage.capacity), Unsigned(usage.room)};
+  for (const wire::RegionUsage& region : usage.regions) {
+    out.regions.push_back({RegionId(region.region), Unsigned(region.bytes)});
+    if (region.__isset.load) out.regions.back().load = Unsigned(region.load);
+  }
+  return out;
+}
+
+wire::PlannedMove ToWire(const PlannedMove& move) {
+  wire::PlannedMove out;
+  out.table = move.table;
+  out.region = Signed(move.region);
+  out.source = Signed(move.from);
+  out.destination = Signed(move.to);
+  out.bytes = Signed(move.bytes);
+  out.copies = move.copies;
+  out.leads = move.leads;
+  out.reason = move.reason;
+  return out;
+}
+
+PlannedMove FromWire(const wire::PlannedMove& move) {
+  return {move.table,
+          Unsigned(move.region),
+          Unsigned(move.source),
+          Unsigned(move.destination),
+          Unsigned(move.bytes),
+          move.copies,
+          move.leads,
+          move.reason};
+}
+
+}  // namespace regiondb

@@ -1,0 +1,24 @@
+// What a sample of a region's traffic shows. Everything here is pure.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/replica_report.h"
+#include "common/split_policy.h"
+#include "regionserver/load/traffic_meter.h"
+
+namespace regiondb {
+
+// A row that would have halved the earlier traffic, and that also parts the later. Otherwise, why
+// there is none.
+SplitVerdict ChooseLoadSplit(std::span<const TrafficWindow> windows, const SplitPolicy& policy,
+                             const Schema& schema);
+
+// If one row or ever higher keys take the traffic: that, and what would help. Otherwise "".
+std::string Advise(std::span<const TrafficWindow> windows, const Schema& schema);
+
+TrafficDetail DescribeTraffic(const TrafficMeter& meter, const Schema& schema, int64_t now_ms);
+
+}  // namespace regiondb
