@@ -46,13 +46,13 @@ Assignment::Assignment(const Layout& layout) : layout_(layout) {
 
   uint64_t bytes = 0;
   for (const Layout::Region& region : layout.regions) bytes += region.bytes;
-  const uint64_t light =
-      std::max(kAlwaysLight, bytes / (layout.regions.size() * kLightFraction + 1));
+  light_bytes_ = std::max(kAlwaysLight, bytes / (layout.regions.size() * kLightFraction + 1));
   items_.reserve(layout.regions.size());
   for (const Layout::Region& region : layout.regions) {
     const auto known = [&](ServerId id) { return by_id.contains(id.value()); };
     if (!std::ranges::all_of(region.servers, known)) continue;
-    Item& item = items_.emplace_back(Item{.region = &region, .light = region.bytes <= light});
+    Item& item =
+        items_.emplace_back(Item{.region = &region, .light = region.bytes <= light_bytes_});
     for (const ServerId id : region.servers) {
       item.nodes.push_back(by_id[id.value()]);
       item.nodes.back()->items.push_back(&item);

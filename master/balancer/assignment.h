@@ -60,6 +60,9 @@ class Assignment {
   std::vector<Node>& nodes() { return nodes_; }
   std::vector<Item>& items() { return items_; }
   const std::string& TableOf(const Item& item) const { return layout_.tables[item.region->table]; }
+  double light_bytes() const {
+    return static_cast<double>(light_bytes_);
+  }  // The most that is light.
   size_t changes() const { return changes_; }
 
   // A primary's replica takes the role along.
@@ -77,6 +80,7 @@ class Assignment {
   std::vector<Node> nodes_;
   std::vector<Item> items_;
   std::vector<const Item*> touched_;  // In the order of their first change.
+  uint64_t light_bytes_ = 0;
   size_t changes_ = 0;
 };
 

@@ -202,7 +202,10 @@ class Pool {
           return MoveBest(
               table, from, to,
               [&](const Item& item) {
-                return item.light && (table || Crowding(item, from, to) >= one);
+                // One that is about to count by its size must not go where it would be moved back.
+                const bool uphill = BytesOf(item) > assignment_.light_bytes() / 2 &&
+                                    to.bytes / to.scale > from.bytes / from.scale;
+                return item.light && !uphill && (table || Crowding(item, from, to) >= one);
               },
               [](const Item&) { return 0.0; },
               [&](const Item& item) {
@@ -284,7 +287,9 @@ class Pool {
       for (Node* to : by_copy ? nodes_ : item->nodes) {
         const double gap = from.load - to->load;
         const double gain = LoadOf(*item) * (gap - LoadOf(*item));
-        if (gain <= best_gain || gap < kMargin * LoadOf(*item)) continue;
+        if (gain <= best_gain ||
+            gap < std::max(kMargin * LoadOf(*item), (kHotLoad - 1) * from.load))
+          continue;
         if (by_copy ? !MayCopy(*item, from, *to) : !IsInPool(*to)) continue;
         std::tie(best, best_to, best_gain) = std::tie(item, to, gain);
       }
