@@ -64,7 +64,7 @@ struct ServerReport {
   std::vector<ServerId> suspects;  // Those that have left its messages unanswered for too long.
 };
 
-// For the balancer, once a second.
+// For the balancer, twice a second.
 struct ServerUsage {
   struct Region {
     RegionId id;
