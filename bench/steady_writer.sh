@@ -15,6 +15,7 @@ stop_writer() {
 # Sets GAP to the longest one since it was last called.
 read_gap() {
   echo >&"${WRITER[1]}"
+  # shellcheck disable=SC2034  # The callers read it.
   read -r GAP <&"${WRITER[0]}"
 }
 

@@ -23,6 +23,7 @@ constexpr Millis kLongRest{60'000};
 constexpr uint64_t kBytesPerMsOfShortRest = 32 * kKiB;
 constexpr uint64_t kBytesPerMsOfLongRest = kKiB / 2;
 constexpr int kRestPerMeasurement = 4;  // For the whole server.
+constexpr Millis kLongestPause{50};
 constexpr int64_t kIdleMs = 2000;
 constexpr uint64_t kWrittenFraction = 8;  // Fewer overwrites than this are left to LevelDB.
 
@@ -165,6 +166,8 @@ void Reclaimer::RunOnce() {
     if (worker_.stopping() || Clock::now() < notes.not_before || replica->retiring()) continue;
     const ReplicaPhase phase = replica->facts().report.phase;
     if (phase != ReplicaPhase::kServing && phase != ReplicaPhase::kFollowing) continue;
+    // Small replicas follow one another without waiting for the next round.
+    if (Remaining(measure_again_) <= kLongestPause) std::this_thread::sleep_until(measure_again_);
     const Status status = notes.trimmed ? Reclaim(replica, notes) : Trim(replica, notes);
     if (status.ok() || status.code() == StatusCode::kBusy) continue;
     notes.not_before = After(kRestAfterFailure);

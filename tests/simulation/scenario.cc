@@ -19,7 +19,8 @@ class Scenario {
     ends_at_ = world_.now() + world_.Between(6, 14) * kSecond;
     cluster_.on_stored = [this](const MapChange& step) { AimAt(step); };
     StrikeNowAndThen();
-    if (!world_.OneIn(3)) RearrangeNowAndThen();
+    // A disk is destroyed only while the cluster is at rest, so those runs mostly leave it alone.
+    if (world_.OneIn(3) == destructive_) RearrangeNowAndThen();
     world_.RunUntil(ends_at_);
     EndFaults();
     if (world_.OneIn(4)) OutlastOneFault();
