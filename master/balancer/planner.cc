@@ -265,7 +265,7 @@ class Pool {
   }
 
   static std::string Share(const Node& node) {
-    const std::string bytes = FormatSize(static_cast<uint64_t>(std::max(node.bytes, 0.0)));
+    std::string bytes = FormatSize(static_cast<uint64_t>(std::max(node.bytes, 0.0)));
     if (std::abs(node.scale - 1) < kBytesGap) return bytes;
     return fmt::format("{} of {}", bytes, FormatSize(node.server->capacity));
   }

@@ -35,6 +35,7 @@ TEST(Hashed, EveryCallGivesWhatARangeTableGives) {
     for (int step = 0; step < 60; ++step) {
       SCOPED_TRACE(fmt::format("seed {}, step {}", seed, step));
       std::vector<Mutation> batch;
+      batch.reserve(10);
       for (int i = 0; i < 10; ++i) {
         batch.push_back(Mutation(key(1)).Append(fmt::format("f:{}", random() % 4),
                                                 std::string(random() % 20 == 0 ? 6000 : 1, 'v')));

@@ -66,6 +66,7 @@ TEST_P(Traffic, SortedBatchesOfRandomKeysAreNotSequential) {
     std::set<std::string> rows;
     while (rows.size() < 500) rows.insert(AnyOf(100'000));
     std::vector<Operation> operations;
+    operations.reserve(rows.size());
     for (const std::string& row : rows) operations.push_back({.row = row});
     meter_.Note(operations, true, int64_t{300} * batch);
   }
