@@ -16,12 +16,16 @@ bool MayHold(const Role& role, const Schema& schema, const RegionRecord& region)
   return role.duty == Duty::kServing && role.label == LabelAt(schema, region.range.start);
 }
 
-// Refuses a role under which some of the server's replicas would have nowhere to go.
+// Refuses a role under which some replicas would have nowhere to go.
 Status CheckCanSpare(const ClusterState& state, ServerId server, const Role& role) {
   const bool live = state.map.members().IsLive(server);
   std::map<std::string_view, size_t> hosts_by_label;
   for (const auto& [id, region] : state.map.regions()) {
-    const TableRecord* table = region.Holds(server) ? state.TableInUse(region) : nullptr;
+    // An earlier drain may be counting on this server.
+    const bool wanted = live && std::ranges::any_of(region.in_sync, [&](ServerId other) {
+                          return state.RoleOf(other).duty != Duty::kServing;
+                        });
+    const TableRecord* table = region.Holds(server) || wanted ? state.TableInUse(region) : nullptr;
     if (table == nullptr || MayHold(role, table->schema, region)) continue;
     const Schema& schema = table->schema;
     if (!live && region.in_sync == std::vector{server}) {
@@ -38,8 +42,8 @@ Status CheckCanSpare(const ClusterState& state, ServerId server, const Role& rol
         std::min<size_t>(schema.replicas, region.in_sync.size() + region.joining.size());
     if (hosts->second >= needed) continue;
     return InvalidArgument(
-        "table '{}' has {} on server {} and others, and without it only {} could hold them; add a "
-        "server first, or lower the table's replicas",
+        "table '{}' has {}, and without server {} only {} could hold them; add a server first, or "
+        "lower the table's replicas",
         schema.name, Plural(needed, "replica"), server, Plural(hosts->second, "live server"));
   }
   return {};

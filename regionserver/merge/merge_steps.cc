@@ -49,7 +49,7 @@ std::optional<Millis> MergeSteps::Rest() const {
 Status MergeSteps::Advance(const MergeIntent& attempt, const std::shared_ptr<Replica>& lower) {
   const std::shared_ptr<Replica> upper = replicas_.Find(attempt.upper);
   const ReplicaName name{attempt.merged, attempt.epoch};
-  if (upper == nullptr || !replicas_.IsVacant(name) ||
+  if (upper == nullptr || upper->closed() || lower->closed() || !replicas_.IsVacant(name) ||
       lower->facts().report.merge == MergeProgress::kFailed) {
     return Drop(attempt.merged);
   }

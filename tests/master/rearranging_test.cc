@@ -192,6 +192,9 @@ TEST_F(Rearranging, ABoundaryThatLoadMadeOutlastsALull) {
 
 TEST_F(Rearranging, ADrainedServerStaysEmptyUntilItIsPutBack) {
   EXPECT_ERROR(Call(SetDuty, k1, Duty::kDraining), kOutcomeUnknown, "3 replicas must still leave");
+  const Procedure drain = last_;
+  EXPECT_ERROR(Call(SetDuty, k4, Duty::kDraining), kInvalidArgument, "without server 4 only 2");
+  last_ = drain;
   Pass(2);
   EXPECT_OK(Again());
   ASSERT_OK(Call(SetBalancerMode, BalancerMode::kAuto));
