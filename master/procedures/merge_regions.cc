@@ -73,7 +73,8 @@ Status CheckMayMerge(const ClusterState& state, const Schema& schema, const Regi
   for (const RegionRecord* region : {&lower, &upper}) {
     for (const ServerId server : region->in_sync) {
       if (state.RoleOf(server).duty != Duty::kServing) {
-        return Busy("region {} has yet to leave server {}", region->id, server);
+        return InvalidArgument("region {} must first leave server {}, which is draining",
+                               region->id, server);
       }
       const ReplicaReport* report = state.LastReport(region->id, server);
       if (region->in_sync.size() == 1 && report != nullptr && !report->failure.empty()) {

@@ -63,6 +63,23 @@ Status CheckCleared(const ClusterState& state, ServerId server) {
                         Plural(left, "replica"), server);
 }
 
+// A dead server's replicas are given up before their replacements are in sync.
+Status CheckReplaced(const ClusterState& state) {
+  size_t left = 0;
+  for (const auto& [id, region] : state.map.regions()) {
+    const TableRecord* table = state.TableInUse(region);
+    if (table == nullptr || std::ssize(region.in_sync) >= table->schema.replicas) continue;
+    const bool copying = state.IsSound(region.id, region.primary) &&
+                         std::ranges::any_of(region.joining, [&](ServerId server) {
+                           return state.IsAtWork(server);
+                         });
+    left += copying ? 1 : 0;
+  }
+  if (left == 0) return {};
+  return OutcomeUnknown("it is done, and new replicas of {} are being copied",
+                        Plural(left, "region"));
+}
+
 Status RecordRole(const ClusterState& state, const AdminRequest& request, ServerId server,
                   const Role& role, Plan& plan) {
   if (state.RoleOf(server).duty == Duty::kDecommissioned) {
@@ -106,7 +123,8 @@ Status SetDuty(const ClusterState& state, const AdminRequest& request, ServerId 
                Plan& plan) {
   if (state.map.members().FindServer(server) == nullptr) return NoSuchServer(server);
   const Role& role = state.RoleOf(server);
-  if (duty == Duty::kDecommissioning && role.duty == Duty::kDecommissioned) return {};
+  if (duty == Duty::kDecommissioning && role.duty == Duty::kDecommissioned)
+    return CheckReplaced(state);
   if (!HasRequest(state.map.policy(), request.id)) {
     return RecordRole(state, request, server, {duty, role.label}, plan);
   }
@@ -114,7 +132,7 @@ Status SetDuty(const ClusterState& state, const AdminRequest& request, ServerId 
   if (role.duty < duty)
     return InvalidArgument("server {} was put back in service meanwhile", server);
   RETURN_IF_ERROR(CheckCleared(state, server));
-  if (duty == Duty::kDraining) return {};
+  if (duty == Duty::kDraining) return CheckReplaced(state);
   return OutcomeUnknown("server {} is about to be forgotten", server);
 }
 

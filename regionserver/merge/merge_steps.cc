@@ -28,7 +28,11 @@ Status MergeSteps::Advance(const Orders& orders) {
     // Requests are waiting for the sealed ones.
     if (lower == nullptr || (sealing && attempt->stage != MergeStage::kSealing)) continue;
     const Status status = Advance(*attempt, lower);
-    if (status.ok() || status.code() == StatusCode::kBusy) continue;
+    // Once it has begun, even a passing shortage may have lost it changes that it had read.
+    const auto build = builds_.find(merged);
+    const bool begun =
+        build != builds_.end() && (build->second->filling() || build->second->prepared());
+    if (status.ok() || (status.code() == StatusCode::kBusy && !begun)) continue;
     lower->SetMergeProgress(attempt->epoch, MergeProgress::kFailed);
     if (first.ok())
       first = status.WithContext(fmt::format("regions {} and {}", attempt->lower, attempt->upper));

@@ -83,6 +83,7 @@ TEST(Balance, ServersAreDrainedAndDecommissionedLiveOrDead) {
     cluster.Restart("master-1");
     cluster.Stop("regionserver-4");
     ASSERT_OK(admin.Decommission(4));
+    EXPECT_THAT(admin.DescribeCluster()->under_replicated, IsEmpty());
   }
   cluster.AwaitSound();
   for (const RegionInfo& region : *admin.ListRegions("t"))

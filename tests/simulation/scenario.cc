@@ -286,6 +286,16 @@ class Scenario {
     Server& server = *world_.OneOf(cluster_.servers);
     const int64_t kind = world_.Between(0, 2);
     world_.Trace("lasting fault {} at server {}", kind, server.id());
+    if (kind == 0 && world_.OneIn(2)) {  // In the middle of a move to it.
+      const ClusterMap& map = cluster_.master.stored();
+      cluster_.master.Call(
+          [id = ++requests_, to = server.id(),
+           region = world_.OneOf(map.RegionsOf(map.FindLiveTable(kTable)->id))->id](
+              const ClusterState& state, Plan& plan) {
+            return MoveRegion(state, {id, kTable}, region, to, {}, plan);
+          });
+      world_.RunUntil(world_.now() + world_.Between(0, 30 * kMs));
+    }
     if (kind == 0) server.Crash(-1);
     if (kind == 1) server.HangDisk(10 * kTimeToHeal);
     for (const auto& other : cluster_.servers) {
