@@ -44,6 +44,14 @@ void AddMissing(const ClusterState& state, const Schema& schema, Placer& placer,
     const ServerId server =
         placer.PlaceBeside(expected, barred, LabelAt(schema, region.range.start));
     if (!server) return;
+    // One that is deleting a stale replica can take a copy in a moment, and may be the better
+    // place.
+    const Members& members = state.map.members();
+    const auto is_better = [&](ServerId other) {
+      return state.CanHost(other) && state.RoleOf(other).label == state.RoleOf(server).label &&
+             RackMates(members, other, expected) < RackMates(members, server, expected);
+    };
+    if (std::ranges::any_of(region.leaving, is_better)) return;
     expected.push_back(server);
     region.joining.push_back(server);
   }

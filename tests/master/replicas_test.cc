@@ -116,6 +116,21 @@ TEST_F(Replicas, ReplicasMoveApartWhenAnotherRackAppearsAndThenStay) {
   EXPECT_EQ(region().epoch, epoch);
 }
 
+TEST_F(Replicas, AStaleReplicaIsMadeAnewOnItsOwnRackRatherThanBesideAnother) {
+  racks_ = {"a", "b", "c", "a"};
+  SetLive({true, true, true, true});
+  ReplicaReport report = *state_.LastReport(region().id, k1);
+  report.too_stale = {k3};
+  Report(k1, report);
+  Upkeep();
+  report.epoch = region().epoch;
+  Report(k1, report);
+  Upkeep();
+  ASSERT_THAT(region().leaving, ElementsAre(k3));
+  Settle();
+  EXPECT_THAT(region().in_sync, UnorderedElementsAre(k1, k2, k3));
+}
+
 TEST_F(Replicas, NewRegionsAreOnDifferentRacksAndSpreadEvenly) {
   racks_ = {"a", "a", "b", "b", "c", "c"};
   SetLive(std::vector(6, true));

@@ -142,7 +142,9 @@ class Server::Process {
 
   void Merge() {
     const Status status = merges_.Advance(orders_);
-    if (status.code() != StatusCode::kUnavailable) Require(status);  // That is an alter's doing.
+    // An alter or a damaged disk may end an attempt.
+    if (status.code() != StatusCode::kUnavailable && status.code() != StatusCode::kCorruption)
+      Require(status);
     if (merges_.Rest()) Soon(merging_, 50 * kMs, [this] { Merge(); });
   }
 
