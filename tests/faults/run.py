@@ -63,9 +63,15 @@ class Faults:
 
     def await_replicas(self):
         deadline = time.monotonic() + PATIENCE
-        while (status := ask("status"))["warnings"] or not self.active(status):
+        while ((status := ask("status"))["warnings"] or not self.active(status)
+               or not self.on_every_host()):
             assert time.monotonic() < deadline, status
             time.sleep(0.1)
+
+    def on_every_host(self):
+        """While another host is away, the first may be given two replicas of a region."""
+        return all({(server - 1) % 3 for server in region["replicas"]} == {0, 1, 2}
+                   for region in ask("regions", "t"))
 
     def active(self, status):
         return [self.hosts[master["id"] - 1] for master in status["masters"] if master["active"]]
