@@ -81,7 +81,14 @@ Result<MapAnswer> Cluster::ReadMap(const MapQuery& query, Ask order, Deadline de
   Result<MapAnswer> best = Unavailable("the time ran out before any server was asked");
   bool first = true;
   int servers_answered = 0;
-  for (const Candidate& candidate : Candidates(order)) {
+  std::vector<Candidate> candidates = Candidates(order);
+  if (!query.not_from.empty()) {
+    // A second opinion may come from any server. Those that are cut off together take all the rest
+    // for down, and would only ever vouch for each other.
+    const auto chosen = candidates.begin() + static_cast<ptrdiff_t>(RandomId() % candidates.size());
+    if (chosen->is_server) std::rotate(candidates.begin(), chosen, std::next(chosen));
+  }
+  for (const Candidate& candidate : candidates) {
     if (Clock::now() >= deadline) break;
     if (candidate.peer.address == query.not_from) continue;
     if (candidate.is_server && servers_answered == kServersAskedForMissingTable) continue;
