@@ -145,6 +145,13 @@ void TestCluster::AwaitSound() const {
   // yet.
   const auto sound = [&] {
     problems = *admin().Check();
+    // Check leaves out a problem whose wording changes, as it does while replicas are added.
+    for (const std::string& table : *admin().ListTables()) {
+      for (const RegionInfo& region : *admin().ListRegions(table)) {
+        if (!region.joining.empty())
+          problems.push_back(fmt::format("region {} has a replica to add", region.id));
+      }
+    }
     if (problems.empty()) problems = *admin().CompareReplicas();
     for (const std::string& problem : problems)
       EXPECT_THAT(problem, ::testing::Not(HasSubstr("differ")));
