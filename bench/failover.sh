@@ -16,7 +16,7 @@ parse_options "base-port rounds saturated" "$@"
 check_number rounds 1 1000
 check_number saturated 1 86400
 install_packages "${BASE_PACKAGES[@]}" >&2
-build regiondb-cli regiondb-master regiondb-regionserver steady-writer hang-disk >&2
+build "${PROGRAM_TARGETS[@]}" steady-writer hang-disk >&2
 
 scratch=$(mktemp -d)
 helpers=()

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "bench/echo_floor.h"
+#include "bench/gateway_reads.h"
 #include "bench/workloads.h"
 #include "common/clock.h"
 #include "common/command_line.h"
@@ -37,24 +38,40 @@ void AwaitRest(const Admin& admin, const std::string& table) {
     std::this_thread::sleep_for(Millis(50));
 }
 
-// The floor and the reads take turns, since the machine's speed drifts.
-void CompareReadsWithEcho(const Run& run, const EchoFloor& echo, const Workloads& work,
-                          int threads) {
+struct Contender {
+  std::string name;
+  std::function<Operation()> make;
+};
+
+// The two take turns, since the machine's speed drifts.
+void CompareRates(const Run& run, const Contender& measured, const Contender& base, int threads) {
   std::vector<double> ratios;
   for (int round = 0; round < kRounds; ++round) {
     const Seconds share = run.duration / kRounds;
-    Measurement floor = RunClosedLoop(threads, kWarmUp, share, [&] { return echo.NewCaller(); });
-    Measurement reads = RunClosedLoop(threads, kWarmUp, share, [&]() -> Operation {
-      return [&](auto& random) { return work.Read(random); };
-    });
-    floor.Print("echo", threads);
-    reads.Print("C", threads);
-    ratios.push_back(reads.per_second() / floor.per_second());
+    Measurement below = RunClosedLoop(threads, kWarmUp, share, base.make);
+    Measurement above = RunClosedLoop(threads, kWarmUp, share, measured.make);
+    below.Print(base.name, threads);
+    above.Print(measured.name, threads);
+    ratios.push_back(above.per_second() / below.per_second());
   }
   std::ranges::sort(ratios);
-  fmt::print(R"({{"phase":"C/echo","threads":{},"median":{:.2f},"min":{:.2f},"max":{:.2f}}})"
+  fmt::print(R"({{"phase":"{}/{}","threads":{},"median":{:.2f},"min":{:.2f},"max":{:.2f}}})"
              "\n",
-             threads, ratios[kRounds / 2], ratios.front(), ratios.back());
+             measured.name, base.name, threads, ratios[kRounds / 2], ratios.front(), ratios.back());
+}
+
+void CompareReads(const Run& run, const EchoFloor& echo, const Workloads& work) {
+  const Contender reads{
+      "C", [&]() -> Operation { return [&](auto& random) { return work.Read(random); }; }};
+  const std::vector<GatewayInfo> gateways = run.client.admin().DescribeCluster()->gateways;
+  for (const int threads : {run.threads, 1}) {
+    CompareRates(run, reads, {"echo", [&] { return echo.NewCaller(); }}, threads);
+    if (gateways.empty()) continue;
+    CompareRates(run, {"thrift1", [&] { return NewThrift1Reader(gateways[0], work); }}, reads,
+                 threads);
+    CompareRates(run, {"thrift2", [&] { return NewThrift2Reader(gateways[0], work); }}, reads,
+                 threads);
+  }
 }
 
 void MeasureThroughput(const Run& run, const EchoFloor& echo) {
@@ -76,8 +93,7 @@ void MeasureThroughput(const Run& run, const EchoFloor& echo) {
   // Unmeasured, while the cache fills and the flushes and compactions that the writes left finish.
   RunClosedLoop(run.threads, 2 * run.duration, {},
                 [&]() -> Operation { return [&](auto& random) { return work.Read(random); }; });
-  CompareReadsWithEcho(run, echo, work, run.threads);
-  CompareReadsWithEcho(run, echo, work, 1);
+  CompareReads(run, echo, work);
   run.Timed(run.threads, [&](auto& random) { return work.ShortScan(random); })
       .Print("E", run.threads);
   run.Timed(1, [&](auto&) { return work.FullScan(); }).Print("scan", 1);

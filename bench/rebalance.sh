@@ -14,7 +14,7 @@ help_if_asked "$@"
 parse_options "base-port rounds" "$@"
 check_number rounds 1 1000
 install_packages "${BASE_PACKAGES[@]}" >&2
-build regiondb-cli regiondb-master regiondb-regionserver steady-writer plan-bench >&2
+build "${PROGRAM_TARGETS[@]}" steady-writer plan-bench >&2
 "$PROGRAMS/plan-bench"
 
 scratch=$(mktemp -d)

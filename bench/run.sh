@@ -10,7 +10,7 @@ source "$ROOT/bin/lib/cluster.sh"
 help_if_asked "$@"
 parse_options "base-port rows threads seconds" "$@"
 install_packages "${BASE_PACKAGES[@]}" >&2
-build regiondb-cli regiondb-master regiondb-regionserver regiondb-bench >&2
+build "${PROGRAM_TARGETS[@]}" regiondb-bench >&2
 
 scratch=$(mktemp -d)
 trap '"$ROOT/bin/stop-regiondb.sh" --dir "$scratch" >/dev/null && rm -rf "$scratch"' EXIT

@@ -29,20 +29,11 @@ Mutation NewRow(uint64_t row) {
   return mutation;
 }
 
-void Verify(const Row& row) {
-  bool right = row.cells().size() == kFields;
-  for (const Cell& cell : row.cells()) {
-    right = right && cell.value.size() == kFieldSize && cell.value.starts_with(row.key()) &&
-            cell.value[row.key().size()] == cell.qualifier.back();
-  }
-  if (!right) Corruption("row {} is wrong", row.key()).OrDie();
-}
-
 uint64_t VerifyAll(Scanner scanner) {
   uint64_t count = 0;
   std::string previous;
   for (const Row& row : scanner) {
-    Verify(row);
+    Workloads::Verify(row.key(), row.cells());
     if (row.key() <= previous) Corruption("row {} is out of order", row.key()).OrDie();
     previous = row.key();
     ++count;
@@ -64,9 +55,18 @@ std::string Workloads::KeyOf(uint64_t row) {
   return fmt::format("user{:016x}", (row + 1) * 0x9E3779B97F4A7C15);
 }
 
-uint64_t Workloads::Popular(std::mt19937_64& random) const {
+std::string Workloads::PopularKey(std::mt19937_64& random) const {
   const double draw = std::uniform_real_distribution(0.0, popularity_.back())(random);
-  return std::ranges::lower_bound(popularity_, draw) - popularity_.begin();
+  return KeyOf(std::ranges::lower_bound(popularity_, draw) - popularity_.begin());
+}
+
+void Workloads::Verify(std::string_view key, std::span<const Cell> cells) {
+  bool right = cells.size() == kFields;
+  for (const Cell& cell : cells) {
+    right = right && cell.value.size() == kFieldSize && cell.value.starts_with(key) &&
+            cell.value[key.size()] == cell.qualifier.back();
+  }
+  if (!right) Corruption("row {} is wrong", key).OrDie();
 }
 
 uint64_t Workloads::LoadBatch() {
@@ -80,12 +80,13 @@ uint64_t Workloads::LoadBatch() {
 }
 
 uint64_t Workloads::Read(std::mt19937_64& random) const {
-  Verify(*table_.Get(KeyOf(Popular(random))));
+  const Row row = *table_.Get(PopularKey(random));
+  Verify(row.key(), row.cells());
   return 1;
 }
 
 uint64_t Workloads::Update(std::mt19937_64& random) const {
-  Mutation mutation(KeyOf(Popular(random)));
+  Mutation mutation(PopularKey(random));
   const size_t field = random() % kFields;
   PutField(mutation, field, random());
   table_.Apply(mutation).OrDie();
@@ -95,8 +96,8 @@ uint64_t Workloads::Update(std::mt19937_64& random) const {
 uint64_t Workloads::ShortScan(std::mt19937_64& random) {
   if (random() % 20 == 0) {
     table_.Apply(NewRow(rows_ + inserted_++)).OrDie();
-  } else if (VerifyAll(table_.Scan(
-                 {.start = KeyOf(Popular(random)), .limit = 1 + random() % 100})) == 0) {
+  } else if (VerifyAll(table_.Scan({.start = PopularKey(random), .limit = 1 + random() % 100})) ==
+             0) {
     Corruption("a scan missed the row that it started at").OrDie();
   }
   return 1;

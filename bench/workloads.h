@@ -17,6 +17,9 @@ class Workloads {
   Workloads(Table table, uint64_t rows);
 
   static std::string KeyOf(uint64_t row);
+  std::string PopularKey(std::mt19937_64& random) const;
+  static void Verify(std::string_view key, std::span<const Cell> cells);
+  const std::string& table_name() const { return table_.name(); }
 
   // Each of these is an Operation.
   uint64_t LoadBatch();                            // 100 rows, until all are there.
@@ -26,8 +29,6 @@ class Workloads {
   uint64_t FullScan() const;
 
  private:
-  uint64_t Popular(std::mt19937_64& random) const;
-
   const Table table_;
   const uint64_t rows_;
   std::vector<double> popularity_;  // Cumulative.

@@ -12,7 +12,7 @@ SAMPLE=/usr/share/ieee-data/oui.csv
 TABLE=quickstart:oui
 
 help_if_asked "$@"
-parse_options "dir servers masters base-port set" "$@"
+parse_options "dir servers masters gateways base-port set" "$@"
 scripts=$(dirname "$0")
 dir_option=${GIVEN[dir]:+ --dir ${DIR@Q}}
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: bin/regiondb-daemon.sh start|stop|restart|status|run ROLE [--dir D] [--id N]
-# Controls one process of the cluster in D. ROLE is zookeeper, master or regionserver.
+# Controls one process of the cluster in D. ROLE is zookeeper, master, regionserver or gateway.
 #
 #   --id N            which one (default 1); starting a new id adds a process to the cluster
 #   --base-port P     as for bin/start-regiondb.sh, and remembered likewise
@@ -19,8 +19,8 @@ parse_options "dir id base-port set" "$@"
 action=${WORDS[0]}
 role=${WORDS[1]}
 [[ $action =~ ^(start|stop|restart|status|run)$ ]] || die "unknown action '$action'; see $0 --help" 2
-[[ $role =~ ^(zookeeper|master|regionserver)$ ]] ||
-  die "unknown role '$role'; use zookeeper, master or regionserver" 2
+[[ $role =~ ^(zookeeper|master|regionserver|gateway)$ ]] ||
+  die "unknown role '$role'; use zookeeper, master, regionserver or gateway" 2
 check_number id 1 "${MAX_ID[$role]}"
 name=$role-${GIVEN[id]:-1}
 

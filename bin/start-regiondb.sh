@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Usage: bin/start-regiondb.sh [--dir D] [--servers N] [--masters M] [--base-port P] [--set KEY=VALUE]...
+# Usage: bin/start-regiondb.sh [--dir D] [--servers N] [--masters M] [--gateways G] [--base-port P]
+#                              [--set KEY=VALUE]...
 # Starts a cluster on this machine, and returns when it serves. If D holds a cluster, it starts
 # those of its processes that are not running.
 #
 #   --dir D           the cluster's folder (default: $REGIONDB_DIR or ~/.local/share/regiondb)
 #   --servers N       region servers (default 3); an existing cluster keeps all that it has
 #   --masters M       masters (default 1); one is active, and the others stand by
+#   --gateways G      gateways for HBase clients (default 1, or 0 to start none)
 #   --base-port P     use ports from P to P+199 (default 7400)
 #   --set KEY=VALUE   a setting of conf/regiondb.toml, for this cluster
 #
@@ -26,14 +28,17 @@ processes_of() {
 }
 
 help_if_asked "$@"
-parse_options "dir servers masters base-port set" "$@"
+parse_options "dir servers masters gateways base-port set" "$@"
 ((${#WORDS[@]} == 0)) || die "unexpected '${WORDS[0]}'; see $0 --help" 2
 check_number servers 1 "${MAX_ID[regionserver]}"
 check_number masters 1 "${MAX_ID[master]}"
+check_number gateways 0 "${MAX_ID[gateway]}"
 load_settings
 lock_folder
 
 mapfile -t members < <(processes_of master masters 1 && processes_of regionserver servers 3)
+[[ ${GIVEN[gateways]:-} == 0 ]] ||
+  mapfile -t -O "${#members[@]}" members < <(processes_of gateway gateways 1)
 [[ -n $ENSEMBLE ]] || members=(zookeeper-1 "${members[@]}")
 stopped=()
 for name in "${members[@]}"; do
@@ -55,3 +60,7 @@ save_settings
 
 servers=$(cat "$DIR"/run/regionserver-*.address | paste -sd,)
 echo "regiondb is serving at $servers, with its data in $DIR"
+if is_running gateway-1; then
+  gateway=$(<"$DIR/run/gateway-1.address")
+  echo "HBase clients connect to $gateway (Thrift 1) or port $((${gateway##*:} + 1)) (Thrift 2)"
+fi

@@ -17,7 +17,7 @@ lock_folder
 
 # With the masters gone first, the region servers do not try to hand their regions to each other.
 # ZooKeeper goes last, so that the others can sign off there.
-for role in master regionserver zookeeper; do
+for role in gateway master regionserver zookeeper; do
   mapfile -t members < <(known_processes "$role")
   stop_processes "${members[@]}"
 done

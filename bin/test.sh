@@ -5,8 +5,13 @@
 set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 source "$ROOT/bin/lib/build.sh"
-
 help_if_asked "$@"
-install_packages "${BASE_PACKAGES[@]}" libgtest-dev libgmock-dev ieee-data python3 iproute2
-build -DREGIONDB_TESTS=ON
+
+install_packages "${BASE_PACKAGES[@]}" libgtest-dev libgmock-dev ieee-data python3 python3-thrift \
+  iproute2
+happybase=
+if has_happybase; then happybase=$HAPPYBASE_PYTHON; fi
+build -DREGIONDB_TESTS=ON "-DREGIONDB_HAPPYBASE_PYTHON=$happybase"
 ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
+[[ -n $happybase ]] ||
+  echo "The happybase test was left out. To add it, run tests/happybase/install.sh (conda-forge)."

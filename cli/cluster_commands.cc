@@ -24,13 +24,18 @@ std::string ToJson(const ClusterInfo& cluster) {
                          {"label", json::Text(info.label)},
                          {"draining", json::Bool(info.duty != Duty::kServing)}});
   };
+  const auto gateway = [](const GatewayInfo& info) {
+    return json::Object({{"id", std::to_string(info.id)},
+                         {"address", json::Text(info.address)},
+                         {"thrift2_address", json::Text(info.thrift2_address)}});
+  };
   const auto region = [](const RegionName& name) {
     return json::Object({{"table", json::Text(name.table)}, {"region", std::to_string(name.id)}});
   };
   return json::Object({{"cluster", json::Text(cluster.id)},
                        {"masters", json::Array(cluster.masters, master)},
                        {"servers", json::Array(cluster.servers, server)},
-                       {"gateways", "[]"},
+                       {"gateways", json::Array(cluster.gateways, gateway)},
                        {"web", "null"},
                        {"balancer", json::Text(NameOf(cluster.balancer))},
                        {"balancing", json::Bool(cluster.balancing)},
@@ -60,6 +65,11 @@ Status ShowStatus(Invocation& invocation) {
                                                          : ", drained"),
                std::to_string(server.regions), std::to_string(server.replicas), server.rack,
                server.label});
+  }
+  for (const GatewayInfo& gateway : cluster.gateways) {
+    const std::string id = std::to_string(gateway.id);
+    table.Add({"gateway", id, gateway.address, "Thrift 1", "", "", "", ""});
+    table.Add({"gateway", id, gateway.thrift2_address, "Thrift 2", "", "", "", ""});
   }
   table.Finish();
   for (const ServerInfo& server : cluster.servers) {
@@ -123,7 +133,7 @@ Status Wait(Invocation& invocation) {
 std::vector<Command> ClusterCommands() {
   return {
       {.name = "status",
-       .summary = "Show the masters and region servers, and warn of regions in trouble",
+       .summary = "Show the cluster's processes, and warn of regions in trouble",
        .example = "status --json",
        .run = ShowStatus},
       {.name = "check",

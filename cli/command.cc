@@ -12,11 +12,6 @@
 namespace regiondb::cli {
 namespace {
 
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 // bin/lib/cluster.sh has the same rule.
 std::string DefaultFolder() {
   if (std::string folder = Environment("REGIONDB_DIR"); !folder.empty()) return folder;
@@ -29,7 +24,7 @@ Result<std::string> AddressesIn(const std::string& folder) {
   const Result<std::vector<std::string>> names = ListFolder(folder + "/run");
   std::vector<std::string> addresses;
   for (const std::string& name : names.ok() ? *names : std::vector<std::string>()) {
-    if (!name.ends_with(".address")) continue;
+    if (!name.ends_with(".address") || name.starts_with("gateway-")) continue;
     // A process that is restarting may take its file away at any moment.
     const Result<std::string> text = ReadFile(fmt::format("{}/run/{}", folder, name));
     if (text.ok()) addresses.push_back(text->substr(0, text->find('\n')));
@@ -41,6 +36,11 @@ Result<std::string> AddressesIn(const std::string& folder) {
 }
 
 }  // namespace
+
+std::string Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 
 std::vector<Option> GlobalOptions() {
   return {
@@ -55,31 +55,10 @@ std::vector<Option> GlobalOptions() {
 
 Option YesOption() { return {"yes", "", "do not ask before destroying data"}; }
 
-std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 Result<uint64_t> Invocation::Id(size_t i, std::string_view what) const {
   const Result<int64_t> id = ParseInteger(argument(i), 1);
   RETURN_IF_ERROR(id.status().WithContext(fmt::format("the {}'s id", what)));
   return static_cast<uint64_t>(*id);
-}
-
-Result<std::optional<std::string>> Invocation::Bytes(std::string_view option) const {
-  return line_.Read<std::string>(option, Unescape);
-}
-
-Result<std::vector<std::string>> Invocation::List(std::string_view option) const {
-  std::vector<std::string> items;
-  for (const std::string& value : line_.All(option)) {
-    for (const std::string& item : Split(value, ',')) {
-      Result<std::string> bytes = Unescape(item);
-      RETURN_IF_ERROR(bytes.status().WithContext(fmt::format("--{}", option)));
-      items.push_back(std::move(*bytes));
-    }
-  }
-  return items;
 }
 
 Result<Client> Invocation::Connect() {

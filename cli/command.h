@@ -27,12 +27,9 @@ class Invocation {
 
   // An argument that is a server's or a region's id.
   Result<uint64_t> Id(size_t i, std::string_view what) const;
-  // An option that holds a key or other bytes, unescaped.
-  Result<std::optional<std::string>> Bytes(std::string_view option) const;
-  // The comma-separated items of every use of an option, unescaped.
-  Result<std::vector<std::string>> List(std::string_view option) const;
 
   // Read the arguments before calling these: until then, an invalid one is a usage error.
+  Result<Client> Connect();
   Result<Admin> admin();
   // Unless --timeout is given, it waits for as long as the work goes on, and says what is left.
   Result<Admin> patient_admin();
@@ -48,8 +45,6 @@ class Invocation {
   Exit exit = Exit::kDone;  // If the command returns no error.
 
  private:
-  Result<Client> Connect();
-
   const CommandLine line_;
   std::optional<Client> client_;
   bool reached_out_ = false;
@@ -67,7 +62,7 @@ struct Command {
 
 std::vector<Option> GlobalOptions();
 Option YesOption();
-std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b);
+std::string Environment(const char* name);  // Empty if it is not set.
 
 std::string_view NameOf(BalancerMode mode);
 // One line, with the plan that waits to be confirmed, if there is one.
@@ -78,6 +73,8 @@ std::vector<Command> TableCommands();
 std::vector<Command> RegionCommands();
 std::vector<Command> BalanceCommands();
 std::vector<Command> RowCommands();
+std::vector<Command> ScanCommands();
+Command CopyCommand();
 Command ImportCommand();
 Command ExportCommand();
 

@@ -75,7 +75,7 @@ Status Import(Invocation& invocation) {
   const std::string& path = invocation.argument(1);
   RowMapper mapper;
   ASSIGN_OR_RETURN(mapper.codec, ValueCodec::Parse(invocation));
-  ASSIGN_OR_RETURN(mapper.family, invocation.Bytes("family"));
+  ASSIGN_OR_RETURN(mapper.family, invocation.line().Bytes("family"));
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
   ASSIGN_OR_RETURN(mapper.schema, admin.DescribeTable(invocation.table_name()));
   RETURN_IF_ERROR(CheckEnabled(mapper.schema));

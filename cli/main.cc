@@ -16,7 +16,8 @@ std::vector<Command> AllCommands() {
                                             RegionCommands(),
                                             BalanceCommands(),
                                             RowCommands(),
-                                            {ImportCommand(), ExportCommand()}}) {
+                                            ScanCommands(),
+                                            {ImportCommand(), ExportCommand(), CopyCommand()}}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

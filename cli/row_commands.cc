@@ -1,49 +1,13 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/row_options.h"
+#include "cli/row_printer.h"
 #include "common/schema_rules.h"
 #include "common/text.h"
 #include "common/units.h"
 
 namespace regiondb::cli {
 namespace {
-
-class RowPrinter {
- public:
-  RowPrinter(const Invocation& invocation, ValueCodec codec)
-      : codec_(std::move(codec)), versions_(invocation.line().Has("versions")) {
-    if (invocation.json()) return;
-    table_.emplace(versions_ ? std::vector<std::string>{"ROW", "COLUMN", "TIMESTAMP", "VALUE"}
-                             : std::vector<std::string>{"ROW", "COLUMN", "VALUE"});
-  }
-
-  Status Print(const Row& row) {
-    if (!table_) {
-      ASSIGN_OR_RETURN(const std::string object, RowToJson(row, codec_, versions_));
-      json::Print(object);
-      return {};
-    }
-    stale_ |= row.possibly_stale();
-    for (const Cell& cell : row.cells()) {
-      ASSIGN_OR_RETURN(const std::string value, codec_.Show(row, cell));
-      std::vector<std::string> fields{Escape(row.key()), Escape(cell.column()), Escape(value)};
-      if (versions_) fields.insert(fields.begin() + 2, std::to_string(cell.timestamp));
-      table_->Add(std::move(fields));
-    }
-    return {};
-  }
-
-  void Finish() {
-    if (table_) table_->Finish();
-    if (stale_) fmt::print("(possibly stale)\n");
-  }
-
- private:
-  const ValueCodec codec_;
-  const bool versions_;
-  std::optional<TextTable> table_;
-  bool stale_ = false;
-};
 
 // The arguments after TABLE and ROW.
 Result<std::vector<std::string>> ColumnArguments(const Invocation& invocation) {
@@ -134,7 +98,8 @@ Status Get(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Table table, invocation.table());
   ASSIGN_OR_RETURN(const Row row, table.Get(key, options));
   if (!row.exists()) {
-    const bool narrowed = !options.columns.empty() || invocation.line().Has("time-range");
+    const bool narrowed =
+        !options.columns.empty() || invocation.line().Has("time-range") || !options.filter.empty();
     fmt::print(stderr, "regiondb: table '{}' has no row {}{}{}\n", table.name(), Quote(key),
                narrowed ? " with such cells" : "", row.possibly_stale() ? " (possibly stale)" : "");
     invocation.exit = Exit::kAbsent;
@@ -187,29 +152,6 @@ Status DeleteRange(Invocation& invocation) {
   ASSIGN_OR_RETURN(const uint64_t count, table.DeleteRange(rows));
   if (invocation.json()) json::Print(json::Object({{"deleted", std::to_string(count)}}));
   invocation.Report(fmt::format("Deleted {}.", Plural(count, "row")));
-  return {};
-}
-
-Status Scan(Invocation& invocation) {
-  ASSIGN_OR_RETURN(const ScanOptions options, ParseScanOptions(invocation));
-  ASSIGN_OR_RETURN(ValueCodec codec, ValueCodec::Parse(invocation));
-  ASSIGN_OR_RETURN(const Table table, invocation.table());
-  RowPrinter printer(invocation, std::move(codec));
-  uint64_t rows = 0;
-  for (const Row& row : table.Scan(options)) {
-    RETURN_IF_ERROR(printer.Print(row));
-    ++rows;
-  }
-  if (rows > 0) printer.Finish();
-  invocation.Report(fmt::format("({})", Plural(rows, "row")));
-  return {};
-}
-
-Status Count(Invocation& invocation) {
-  ASSIGN_OR_RETURN(const ScanOptions options, ParseScanOptions(invocation));
-  ASSIGN_OR_RETURN(const Table table, invocation.table());
-  ASSIGN_OR_RETURN(const uint64_t count, table.Count(options));
-  fmt::print("{}\n", count);
   return {};
 }
 
@@ -268,18 +210,6 @@ std::vector<Command> RowCommands() {
        .notes = "It goes in small steps, and is not atomic. If it is interrupted, run it again.",
        .example = "delete-range users --prefix test- --yes",
        .run = DeleteRange},
-      {.name = "scan",
-       .arguments = "TABLE",
-       .summary = "Read a range of rows, in key order",
-       .options = RangeOptions() + std::vector{Int64Option()},
-       .example = "scan users --start a --stop c --columns info:name --limit 10",
-       .run = Scan},
-      {.name = "count",
-       .arguments = "TABLE",
-       .summary = "Count rows, on the servers",
-       .options = RangeOptions(),
-       .example = "count users --prefix a",
-       .run = Count},
   };
 }
 

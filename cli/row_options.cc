@@ -20,12 +20,34 @@ Result<std::pair<int64_t, int64_t>> ParseTimeRange(std::string_view text) {
   return range;
 }
 
+// Between quotes, \xNN is a byte as in any key. A regular expression has escapes of its own.
+Result<Filter> ParseFilter(std::string_view typed) {
+  RETURN_IF_ERROR(Filter::Parse(typed).status());  // So that positions are of what was typed.
+  std::string text;
+  bool in_pattern = false;
+  for (size_t i = 0, quotes = 0; i < typed.size(); ++i) {
+    if (typed[i] == '\'' && quotes++ % 2 == 0 && typed[i - 1] != '\'') {
+      in_pattern = typed.substr(i).starts_with("'regexstring");
+    }
+    const std::string_view rest = typed.substr(i, std::size(R"(\xNN)") - 1);
+    const Result<std::string> byte = Unescape(rest);
+    if (typed[i] != '\\' || in_pattern || !byte.ok()) {
+      text += typed[i];
+    } else {
+      text += *byte == "'" ? "''" : *byte;
+      i += rest.size() - 1;
+    }
+  }
+  return Filter::Parse(text);
+}
+
 }  // namespace
 
 std::vector<Option> VersionOptions() {
   return {
       {"versions", "N", "up to N versions of each column, with their timestamps"},
       {"time-range", "MIN,MAX", "only versions with MIN <= timestamp < MAX, in ms since 1970"},
+      {"filter", "TEXT", "in HBase's filter language; see docs/filters.md"},
       {"stale", "", "let any replica answer, even if it lacks the latest writes"},
   };
 }
@@ -55,10 +77,12 @@ Option Int64Option() {
 Result<ReadOptions> ParseReadOptions(const Invocation& invocation) {
   const CommandLine& line = invocation.line();
   ReadOptions options;
-  ASSIGN_OR_RETURN(options.columns, invocation.List("columns"));
+  ASSIGN_OR_RETURN(options.columns, invocation.line().List("columns"));
   ASSIGN_OR_RETURN(const auto versions, line.Integer("versions", 1, kAllVersions));
   options.versions = static_cast<int32_t>(versions.value_or(1));
   options.allow_stale = line.Has("stale");
+  ASSIGN_OR_RETURN(const auto filter, line.Read<Filter>("filter", ParseFilter));
+  options.filter = filter.value_or(Filter());
   using Range = std::pair<int64_t, int64_t>;
   ASSIGN_OR_RETURN(const auto times, line.Read<Range>("time-range", ParseTimeRange));
   if (times) std::tie(options.min_timestamp, options.max_timestamp) = *times;
@@ -66,9 +90,9 @@ Result<ReadOptions> ParseReadOptions(const Invocation& invocation) {
 }
 
 Result<KeyRange> ParseBounds(const Invocation& invocation) {
-  ASSIGN_OR_RETURN(const auto start, invocation.Bytes("start"));
-  ASSIGN_OR_RETURN(const auto stop, invocation.Bytes("stop"));
-  ASSIGN_OR_RETURN(const auto prefix, invocation.Bytes("prefix"));
+  ASSIGN_OR_RETURN(const auto start, invocation.line().Bytes("start"));
+  ASSIGN_OR_RETURN(const auto stop, invocation.line().Bytes("stop"));
+  ASSIGN_OR_RETURN(const auto prefix, invocation.line().Bytes("prefix"));
   const KeyRange bounds{start.value_or(""), stop.value_or("")};
   if (!bounds.stop.empty() && bounds.start > bounds.stop)
     return InvalidArgument("--start is above --stop");
@@ -76,9 +100,9 @@ Result<KeyRange> ParseBounds(const Invocation& invocation) {
 }
 
 Result<ScanOptions> ParseScanOptions(const Invocation& invocation) {
-  ASSIGN_OR_RETURN(const auto start, invocation.Bytes("start"));
-  ASSIGN_OR_RETURN(const auto stop, invocation.Bytes("stop"));
-  ASSIGN_OR_RETURN(const auto prefix, invocation.Bytes("prefix"));
+  ASSIGN_OR_RETURN(const auto start, invocation.line().Bytes("start"));
+  ASSIGN_OR_RETURN(const auto stop, invocation.line().Bytes("stop"));
+  ASSIGN_OR_RETURN(const auto prefix, invocation.line().Bytes("prefix"));
   ScanOptions options{start.value_or(""), stop.value_or(""), prefix.value_or(""),
                       invocation.line().Has("reverse")};
   if (!options.stop.empty() && options.start > options.stop) {
@@ -91,7 +115,7 @@ Result<ScanOptions> ParseScanOptions(const Invocation& invocation) {
 
 Result<ValueCodec> ValueCodec::Parse(const Invocation& invocation) {
   ValueCodec codec;
-  ASSIGN_OR_RETURN(const std::vector<std::string> columns, invocation.List("int64"));
+  ASSIGN_OR_RETURN(const std::vector<std::string> columns, invocation.line().List("int64"));
   for (const std::string& column : columns) {
     if (column.find(':') == std::string::npos) {
       return InvalidArgument("--int64: {} is not a column: write family:qualifier", Quote(column));

@@ -26,6 +26,7 @@ class ValueCodec {
   static Result<ValueCodec> Parse(const Invocation& invocation);
 
   Result<std::string> Store(std::string_view column, std::string_view shown) const;
+  bool IsInt64(std::string_view column) const { return int64_columns_.contains(column); }
   Result<std::string> Show(const Row& row, const Cell& cell) const;
 
  private:

@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "client/options/table_options.h"
 
 namespace regiondb::cli {
 
-struct SplitPlan {
-  Hashing hashing;
-  std::vector<std::string> keys;        // Stored keys, in order.
+struct SplitPlan : Partitions {
   std::vector<uint64_t> sample_counts;  // Per region; empty without --sample.
 };
 

@@ -12,18 +12,11 @@ namespace regiondb::cli {
 namespace {
 
 std::vector<Option> SettingOptions() {
-  return {
-      {"versions", "N", "versions that each column keeps (default 1)"},
-      {"ttl", "TIME", "how long cells live, or 'forever' (the default)"},
-      {"replicas", "N", "copies of each region, on different servers (default 3)"},
-      {"split-policy", "NAME", Join(SplitPolicyNames(), ", ")},
-      {"max-region-size", "SIZE", "the highest threshold that a policy may use"},
-      {"flush-size", "SIZE", "writes that a region holds in memory; sets the first thresholds"},
-      {"prefix-length", "N", "for key-prefix: bytes that keep rows together"},
-      {"delimiter", "TEXT", "for delimited-key-prefix: what ends the prefix"},
-      {"busy-rate", "N", "operations a second past which a region splits, or 'off' or 'default'"},
-      {"auto-merge", "on|off", "whether small, quiet neighbours merge by themselves (default on)"},
-  };
+  return std::vector<Option>{
+             {"versions", "N", "versions that each column keeps (default 1)"},
+             {"ttl", "TIME", "how long cells live, or 'forever' (the default)"},
+         } +
+         PolicyOptions();
 }
 
 Result<std::chrono::milliseconds> ParseTtl(std::string_view text) {
@@ -33,21 +26,9 @@ Result<std::chrono::milliseconds> ParseTtl(std::string_view text) {
   return ttl;
 }
 
-Result<int64_t> ParseBusyRate(std::string_view text) {
-  if (text == "off") return kNeverBusy;
-  if (text == "default") return 0;
-  return ParseInteger(text, 1);
-}
-
-Result<bool> ParseSwitch(std::string_view text) {
-  if (text == "on" || text == "off") return text == "on";
-  return InvalidArgument("{} is neither on nor off", Quote(text));
-}
-
 struct TableSettings {
   FamilySpec family;
-  SplitSpec split;
-  std::optional<int32_t> replicas;
+  TablePolicy policy;
 
   std::vector<FamilySpec> For(const std::vector<std::string>& names) const {
     std::vector<FamilySpec> families;
@@ -62,20 +43,13 @@ Result<TableSettings> ParseSettings(const Invocation& invocation) {
   TableSettings out;
   ASSIGN_OR_RETURN(out.family.versions, line.Integer("versions", 1, INT32_MAX));
   ASSIGN_OR_RETURN(out.family.ttl, line.Read<std::chrono::milliseconds>("ttl", ParseTtl));
-  ASSIGN_OR_RETURN(out.replicas, line.Integer("replicas", 1, INT32_MAX));
-  out.split.policy = line.Get("split-policy");
-  ASSIGN_OR_RETURN(out.split.max_region_size, line.Read<uint64_t>("max-region-size", ParseSize));
-  ASSIGN_OR_RETURN(out.split.flush_size, line.Read<uint64_t>("flush-size", ParseSize));
-  ASSIGN_OR_RETURN(out.split.prefix_length, line.Integer("prefix-length", 1, INT32_MAX));
-  ASSIGN_OR_RETURN(out.split.delimiter, invocation.Bytes("delimiter"));
-  ASSIGN_OR_RETURN(out.split.busy_rate, line.Read<int64_t>("busy-rate", ParseBusyRate));
-  ASSIGN_OR_RETURN(out.split.auto_merge, line.Read<bool>("auto-merge", ParseSwitch));
+  ASSIGN_OR_RETURN(out.policy, ParsePolicy(line));
   return out;
 }
 
 Result<std::vector<std::string>> FamilyNames(const Invocation& invocation,
                                              std::string_view option) {
-  ASSIGN_OR_RETURN(std::vector<std::string> names, invocation.List(option));
+  ASSIGN_OR_RETURN(std::vector<std::string> names, invocation.line().List(option));
   for (std::string& name : names) {
     name = std::string(Trim(name));
     if (name.empty()) return InvalidArgument("--{}: a family name is empty", option);
@@ -96,12 +70,11 @@ Status Create(Invocation& invocation) {
     PrintSplitPlan(plan, invocation.json());
     return {};
   }
-  TableSpec spec{name,           settings.For(families), plan.keys,
-                 settings.split, settings.replicas,      plan.hashing};
-  if (plan.hashing.hashed()) {
-    spec.regions = static_cast<int32_t>(plan.keys.size() + 1);
-    spec.split_keys.clear();
-  }
+  TableSpec spec{.name = name,
+                 .families = settings.For(families),
+                 .split = settings.policy.split,
+                 .replicas = settings.policy.replicas};
+  plan.ApplyTo(spec);
   spec.label = invocation.line().Get("on").value_or("");
   RETURN_IF_ERROR(CheckLabel(spec.label));
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
@@ -115,8 +88,9 @@ Status Alter(Invocation& invocation) {
   ASSIGN_OR_RETURN(const TableSettings settings, ParseSettings(invocation));
   ASSIGN_OR_RETURN(std::vector<std::string> scope, FamilyNames(invocation, "family"));
   ASSIGN_OR_RETURN(const std::vector<std::string> added, FamilyNames(invocation, "add-family"));
-  TableChange change{
-      .add_families = settings.For(added), .split = settings.split, .replicas = settings.replicas};
+  TableChange change{.add_families = settings.For(added),
+                     .split = settings.policy.split,
+                     .replicas = settings.policy.replicas};
   ASSIGN_OR_RETURN(change.drop_families, FamilyNames(invocation, "drop-family"));
 
   const auto given = [&](const Option& option) { return invocation.line().Has(option.name); };

@@ -102,16 +102,17 @@ Result<std::vector<std::string>> Admin::ForceRecovery(std::string_view table) co
   return Recover(master(), table, /*force=*/true);
 }
 
-Status Admin::SplitAtRows(std::string_view table, const std::vector<std::string>& rows) const {
+Status Admin::SplitAtStoredKeys(std::string_view table,
+                                const std::vector<std::string>& rows) const {
   RETURN_IF_ERROR(CheckSize(*cluster_, rows));
   return master().Call(
       table, [&](auto& stub, auto& reply, auto& call) { stub.SplitTable(reply, call, rows); });
 }
 
 Status Admin::SplitAt(std::string_view table, std::string_view row) const {
-  if (row.empty()) return SplitAtRows(table, {""});  // The master says why not.
+  if (row.empty()) return SplitAtStoredKeys(table, {""});  // The master says why not.
   ASSIGN_OR_RETURN(const Schema schema, DescribeTable(table));
-  return SplitAtRows(table, {StoredKey(schema.hashing, row)});
+  return SplitAtStoredKeys(table, {StoredKey(schema.hashing, row)});
 }
 
 Status Admin::MergeRegions(std::string_view table, uint64_t region, uint64_t other) const {
@@ -159,7 +160,7 @@ Result<std::vector<std::string>> Admin::SplitRegions(std::string_view table) con
     }
   }
   if (rows.empty()) return InvalidArgument("no region of '{}' can be split; {}", name, obstacle);
-  RETURN_IF_ERROR(WithTimeout(Remaining(retry.deadline())).SplitAtRows(name, rows));
+  RETURN_IF_ERROR(WithTimeout(Remaining(retry.deadline())).SplitAtStoredKeys(name, rows));
   return rows;
 }
 

@@ -67,10 +67,11 @@ Result<std::string> CompactAt(Cluster& cluster, const std::string& table, const 
 
 }  // namespace
 
-Status Admin::CompactTable(std::string_view table) const {
+Status Admin::CompactTable(std::string_view table, const std::function<bool()>& cancelled) const {
   ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
   std::string row;
   do {
+    if (cancelled && cancelled()) return Busy("the compaction of '{}' was cancelled", name);
     ASSIGN_OR_RETURN(row, CompactAt(*cluster_, name, row, timeout_));
   } while (!row.empty());
   return {};

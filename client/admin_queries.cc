@@ -21,6 +21,7 @@ constexpr int kMaxListAttempts = 4;
 Status CheckServing(const Inspection& inspection, const std::string& address) {
   const Members& members = *inspection.map.members;
   if (std::ranges::count(members.masters, address, &MasterRecord::address) > 0) return {};
+  if (std::ranges::count(members.gateways, address, &GatewayRecord::address) > 0) return {};
   const auto server = std::ranges::find_if(members.servers, [&](const ServerRecord& candidate) {
     return candidate.live && candidate.address == address &&
            inspection.servers.at(candidate.id).reached.ok();
@@ -43,6 +44,19 @@ Status CheckServing(const Inspection& inspection, const std::string& address) {
     }
   }
   return {};
+}
+
+Result<std::vector<RegionLocation>> ReadLocations(Cluster& cluster, const MapQuery& query,
+                                                  Millis timeout) {
+  Retry retry(timeout);
+  ASSIGN_OR_RETURN(const MapAnswer answer, cluster.ReadFreshMap(query, retry));
+  std::vector<RegionLocation> locations;
+  for (const RegionRecord& region : answer.excerpt.regions) {
+    const ServerRecord* primary = answer.excerpt.members->FindServer(region.primary);
+    locations.push_back(
+        {region.id.value(), region.range, primary != nullptr ? primary->address : ""});
+  }
+  return locations;
 }
 
 }  // namespace
@@ -68,6 +82,9 @@ Result<ClusterInfo> Admin::DescribeCluster() const {
                             held[server.id], server.rack, server.trouble,
                             inspection.RoleOf(server.id).duty, inspection.RoleOf(server.id).label});
   }
+  for (const GatewayRecord& gateway : inspection.map.members->gateways) {
+    info.gateways.push_back({gateway.id, gateway.address, gateway.thrift2_address});
+  }
   info.balancer = inspection.map.policy->mode;
   info.balancing = inspection.map.policy->balancing;
   AddWarnings(inspection, info);
@@ -75,11 +92,32 @@ Result<ClusterInfo> Admin::DescribeCluster() const {
 }
 
 Result<std::vector<std::string>> Admin::ListTables() const {
-  Retry retry(timeout_);
-  ASSIGN_OR_RETURN(const MapAnswer answer, cluster_->ReadFreshMap({}, retry));
+  ASSIGN_OR_RETURN(const std::vector<Schema> schemas, DescribeTables());
   std::vector<std::string> names;
-  for (const TableRecord& table : answer.excerpt.tables) names.push_back(table.schema.name);
+  names.reserve(schemas.size());
+  for (const Schema& schema : schemas) names.push_back(schema.name);
   return names;
+}
+
+Result<std::vector<Schema>> Admin::DescribeTables() const {
+  Retry retry(timeout_);
+  ASSIGN_OR_RETURN(MapAnswer answer, cluster_->ReadFreshMap({}, retry));
+  std::vector<Schema> schemas;
+  for (TableRecord& table : answer.excerpt.tables) schemas.push_back(std::move(table.schema));
+  return schemas;
+}
+
+Result<std::vector<RegionLocation>> Admin::ListLocations(std::string_view table) const {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
+  return ReadLocations(*cluster_, {.table = name, .max_regions = MapQuery::kAllRegions}, timeout_);
+}
+
+Result<RegionLocation> Admin::FindLocation(std::string_view table, std::string_view row) const {
+  ASSIGN_OR_RETURN(const Schema schema, DescribeTable(table));
+  const std::string key = row.empty() ? "" : StoredKey(schema.hashing, row);
+  ASSIGN_OR_RETURN(auto found, ReadLocations(*cluster_, {schema.name, {key}, 1}, timeout_));
+  if (found.empty()) return Corruption("no region holds {}", Quote(row));
+  return std::move(found.front());
 }
 
 Result<Schema> Admin::DescribeTable(std::string_view table) const {

@@ -65,6 +65,7 @@ class BatchRun {
 
  private:
   void RunSlice() {
+    if (!abandoned_.ok()) Fail(std::exchange(pending_, {}), abandoned_, false);
     if (pending_.empty()) return;
     Cluster& cluster = router_.cluster();
     if (batch_.writes) {
@@ -74,6 +75,7 @@ class BatchRun {
     while (true) {
       failed_ = false;
       RunRound();
+      if (!abandoned_.ok()) Fail(std::exchange(pending_, {}), abandoned_, false);
       if (pending_.empty()) break;
       if (failed_ ? !retry_.Pause() : Clock::now() >= retry_.deadline()) break;
       if (failed_) ++cluster.counters().retries;
@@ -186,10 +188,11 @@ class BatchRun {
       }
       Decoder outcomes(reply.outcomes);
       for (const size_t position : part.positions) {
-        if (outcomes.done()) {
+        if (outcomes.done() || !abandoned_.ok()) {
           pending_.push_back(position);  // The server stopped before it.
         } else {
-          statuses_[position] = Finish(position, outcomes, reply.stale);
+          const Status& status = statuses_[position] = Finish(position, outcomes, reply.stale);
+          if (status.code() == StatusCode::kTooLarge) abandoned_ = status;
         }
       }
     }
@@ -233,6 +236,7 @@ class BatchRun {
   std::vector<bool> uncertain_;
   std::vector<std::string> stored_keys_;  // In a hashed table.
   int64_t clock_offset_ms_ = 0;
+  Status abandoned_;  // Why the remaining gets are not wanted.
 
   // Of the slice under way.
   std::vector<size_t> pending_;

@@ -62,6 +62,8 @@ Result<Table> Client::OpenTable(std::string_view name) const {
   }
 }
 
+std::string Client::cluster_id() const { return cluster_->pool().greeting()->cluster_id; }
+
 ClientCounters Client::counters() const {
   const Cluster::Counters& counters = cluster_->counters();
   return {counters.route_hits, counters.route_lookups, counters.stale_routes, counters.retries};

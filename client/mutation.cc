@@ -30,6 +30,11 @@ Mutation& Mutation::DeleteVersion(std::string_view column, Timestamp timestamp) 
   return *this;
 }
 
+Mutation& Mutation::DeleteFamilyVersion(std::string_view family, int64_t timestamp) {
+  PutStep(steps_, {StepKind::kDeleteFamilyVersion, family, timestamp});
+  return *this;
+}
+
 Mutation& Mutation::Increment(std::string_view column, int64_t amount) {
   PutStep(steps_, {StepKind::kIncrement, column, {}, EncodeInt64(amount)});
   return *this;
@@ -51,7 +56,16 @@ Mutation& Mutation::IfPresent(std::string_view column) {
 }
 
 Mutation& Mutation::IfEqual(std::string_view column, std::string_view value) {
-  PutStep(steps_, {StepKind::kIfEqual, column, {}, value});
+  return If(column, Compare::kEqual, value);
+}
+
+Mutation& Mutation::If(std::string_view column, Compare compare, std::string_view value) {
+  PutStep(steps_, {kComparingSteps.at(static_cast<size_t>(compare)), column, {}, value});
+  return *this;
+}
+
+Mutation& Mutation::IfEmpty(std::string_view column) {
+  PutStep(steps_, {StepKind::kIfEmpty, column});
   return *this;
 }
 

@@ -1,26 +1,41 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
-#include <optional>
-#include <string>
 
+#include "client/scan_plan.h"
 #include "client/table_router.h"
-#include "regiondb/scanner.h"
+#include "common/operations.h"
 #include "wire/region_types.h"
 
 namespace regiondb {
 
-// Fetches a scan's pages one after another, each from whichever region holds it by then.
+// What to ask of each lane of one scan.
+struct PageOrder {
+  PageOrder(std::shared_ptr<TableRouter> table, Millis limit, const ScanOptions& options);
+
+  std::shared_ptr<TableRouter> router;
+  std::shared_ptr<const Hashing> hashing;  // The lanes are made with this.
+  Millis timeout;
+  bool reverse = false;
+  bool pieces = false;
+  bool allow_stale = false;
+  std::shared_ptr<const std::string> selection;
+  uint64_t page_size = 0;
+  uint64_t max_row_size = 0;
+  std::optional<uint64_t> max_rows;
+  std::string filter_state;
+  PageYield yield = PageYield::kRows;
+  std::string totals;
+  LargeRows large_rows = LargeRows::kSend;
+};
+
+// Fetches a lane's pages one after another, each from whichever region holds it by then.
 // For one thread at a time, except Cancel.
 class Pager {
  public:
-  enum class Mode { kRows, kCount };
+  Pager(PageOrder order, const Lane& lane);
 
-  // It reads the stored keys in `rows`, whatever bounds the options have.
-  Pager(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOptions& options, Mode mode,
-        std::shared_ptr<const Hashing> hashing, const KeyRange& rows);
-
+  const PageOrder& order() const { return order_; }
   bool done() const { return done_; }
 
   // A failure leaves the position where it was. kWrongRegion: the table has another hashing now.
@@ -33,9 +48,8 @@ class Pager {
   Result<wire::ScanReply> Attempt(const Retry& retry);
   Status Advance(const wire::ScanReply& reply);
 
-  const std::shared_ptr<TableRouter> router_;
-  const std::shared_ptr<const Hashing> hashing_;
-  const Millis timeout_;
+  const PageOrder order_;
+  TableRouter& router_;
   const int64_t page_size_;
   wire::ScanRequest request_;
   Peer server_;  // Of the last page.
@@ -44,8 +58,5 @@ class Pager {
   int restarts_ = 0;  // Of the row that is half sent.
   std::atomic<bool> cancelled_ = false;
 };
-
-// The users' keys that the options select.
-KeyRange RowsOf(const ScanOptions& options);
 
 }  // namespace regiondb

@@ -6,6 +6,7 @@
 #include "common/errors.h"
 #include "common/operations.h"
 #include "common/packed_cells.h"
+#include "regiondb/bytes.h"
 
 namespace regiondb {
 
@@ -19,6 +20,12 @@ std::optional<std::string_view> Row::Value(std::string_view column) const {
   const auto found = std::ranges::lower_bound(cells_, wanted, {}, column_of);
   if (found == cells_.end() || column_of(*found) != wanted) return std::nullopt;
   return found->value;
+}
+
+uint64_t Row::size() const {
+  uint64_t size = key_.size();
+  for (const Cell& cell : cells_) size += cell.size();
+  return size;
 }
 
 Result<Row> RowDecoder::Decode(std::string_view key, std::string packed_cells, bool continues,
@@ -38,6 +45,11 @@ Result<Row> RowDecoder::Decode(std::string_view key, std::string packed_cells, b
   }
   if (!reader.ok()) return MalformedReply();
   return row;
+}
+
+Status CheckRowSize(std::string_view key, uint64_t size, uint64_t max_size) {
+  if (size <= max_size) return {};
+  return TooLarge("row {} takes the read past its limit of {}", Quote(key), FormatSize(max_size));
 }
 
 Status MalformedReply() { return Corruption("a server sent a malformed reply"); }

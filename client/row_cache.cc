@@ -60,9 +60,7 @@ class RowCache::Impl {
     if (known == by_key_.end() || known->second->fetch != fetch) return;
     if (!row.ok()) return Remove(key);
     size_t& bytes = known->second->bytes;
-    bytes = kBytesPerEntry + 2 * key.size();
-    for (const Cell& cell : row->cells())
-      bytes += sizeof(Cell) + cell.qualifier.size() + cell.value.size();
+    bytes = kBytesPerEntry + key.size() + row->size();
     if (bytes > options_.max_bytes) {
       bytes = 0;
       return Remove(key);

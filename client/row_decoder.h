@@ -17,6 +17,7 @@ struct RowDecoder {
   }
 };
 
+Status CheckRowSize(std::string_view key, uint64_t size, uint64_t max_size);
 Status MalformedReply();
 
 }  // namespace regiondb

@@ -11,20 +11,19 @@
 
 namespace regiondb {
 
-// Turns the pages of one range of stored keys into rows. For one thread at a time, except Cancel.
+// Turns the pages of one lane into rows. For one thread at a time, except Cancel.
 class RowStream {
  public:
   // With `reads_ahead`, the next page is always on its way.
-  RowStream(std::shared_ptr<TableRouter> router, Millis timeout, const ScanOptions& options,
-            const std::shared_ptr<const Hashing>& hashing, const KeyRange& rows, bool reads_ahead)
-      : pager_(std::move(router), timeout, options, Pager::Mode::kRows, hashing, rows),
-        hashing_(hashing),
-        pieces_(options.pieces),
-        reads_ahead_(reads_ahead) {}
+  RowStream(const PageOrder& order, const Lane& lane, bool reads_ahead)
+      : pager_(order, lane), order_(pager_.order()), reads_ahead_(reads_ahead) {}
 
   // Starts fetching the next page, on a thread of its own.
   void Prefetch();
+  // A row that was deferred comes first as its key alone, with no cells.
   Result<std::optional<Row>> Next();
+  // As of the row that it returned last, until the next call.
+  std::string_view filter_state() const { return filter_state_; }
   // Call it before the destructor, which waits for a fetch under way.
   void Cancel() { pager_.Cancel(); }
 
@@ -33,14 +32,17 @@ class RowStream {
   Status Collect(const PageRow& piece);
 
   Pager pager_;
-  const std::shared_ptr<const Hashing> hashing_;
-  const bool pieces_;
+  const PageOrder& order_;
   const bool reads_ahead_;
   std::string page_;
   bool stale_ = false;
   Decoder unread_{""};
+  std::string_view filter_state_;
+  std::string deferred_row_;
+  Status refusal_;  // Of a row, which it cannot get past.
   // A wide row that is being put together.
   std::string collected_;
+  uint64_t collected_size_ = 0;
   std::optional<CellWriter> collector_;
   // While this is valid, its thread has `pager_`. It is last, so that it is waited for first.
   std::future<Result<wire::ScanReply>> next_page_;

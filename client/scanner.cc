@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "client/row_decoder.h"
 #include "client/scanner_impl.h"
 #include "common/errors.h"
-#include "common/hashing.h"
 #include "common/units.h"
 
 namespace regiondb {
@@ -13,27 +13,55 @@ constexpr size_t kParallelFetches = 16;
 constexpr size_t kPagesPerScan = 8;
 constexpr size_t kLeastPageSize = 8 * kKiB;
 
+Result<Row> Sift(const Row& row, FilterRun& filter) {
+  const auto walk = [&](const FilterRun::Visit& visit) {
+    for (const Cell& cell : row.cells()) {
+      if (!visit({cell.family, cell.qualifier, cell.timestamp, cell.value})) break;
+    }
+    return Status();
+  };
+  ASSIGN_OR_RETURN(const bool admitted, filter.Admit(row.key(), walk));
+  if (!admitted) return Row();
+  std::string kept;
+  CellWriter writer(kept);
+  RETURN_IF_ERROR(walk([&](const CellView& cell) {
+    if (const auto value = filter.Pass(cell)) {
+      writer.Add({cell.family, cell.qualifier, cell.timestamp, *value});
+    }
+    return true;
+  }));
+  return RowDecoder::Decode(row.key(), std::move(kept), false, row.possibly_stale());
+}
+
 }  // namespace
 
-void Scanner::Impl::Open() {
-  KeyRange rows = RowsOf(options_);
-  if (!last_key_.empty()) {
-    rows =
-        rows.Intersect(options_.reverse ? KeyRange{"", last_key_} : KeyRange{last_key_ + '\0', ""});
+Status Scanner::Impl::Open() {
+  PageOrder order(router_, timeout_, options_);
+  const std::vector<Lane> lanes = plan_->Lanes(*order.hashing);
+  if (lanes.size() > kPagesPerScan) {
+    order.large_rows = LargeRows::kDefer;
+    order.page_size = std::max(order.page_size / lanes.size() * kPagesPerScan,
+                               std::min<uint64_t>(order.page_size, kLeastPageSize));
   }
-  const std::shared_ptr<const Hashing> hashing = router_->hashing();
-  const std::vector<KeyRange> ranges = StoredRanges(*hashing, rows);
-  ScanOptions each = options_;
-  if (ranges.size() > kPagesPerScan) {
-    each.page_size = std::max(each.page_size / ranges.size() * kPagesPerScan,
-                              std::min(each.page_size, kLeastPageSize));
+  filter_.reset();
+  if (plan_->ordered_filter() != nullptr && lanes.size() > 1) {
+    ReadOptions unfiltered = options_.read;
+    if (unfiltered.versions > 0) unfiltered.versions = kAllVersions;
+    unfiltered.filter = {};
+    order.selection = std::make_shared<const std::string>(EncodeReadOptions(unfiltered));
+    order.pieces = false;
+    filter_.emplace(*plan_->ordered_filter(), options_.reverse, options_.read.versions);
+    RETURN_IF_ERROR(filter_->Restore(plan_->position.filter_state));
+  } else {
+    order.max_rows = std::min(wanted_, plan_->rows_left().value_or(UINT64_MAX));
+    order.filter_state = plan_->position.filter_state;
   }
-  for (const KeyRange& range : ranges) {
-    streams_.push_back(std::make_unique<RowStream>(router_, timeout_, each, hashing, range,
-                                                   ranges.size() <= kParallelFetches));
+  for (const Lane& lane : lanes) {
+    streams_.push_back(std::make_unique<RowStream>(order, lane, lanes.size() <= kParallelFetches));
     due_.push_back(streams_.back().get());
   }
   open_ = true;
+  return {};
 }
 
 void Scanner::Impl::Close() {
@@ -46,6 +74,13 @@ void Scanner::Impl::Close() {
 
 Result<std::optional<Row>> Scanner::Impl::Merge() {
   if (streams_.size() == 1) return streams_.front()->Next();
+  while (true) {
+    Result<std::optional<Row>> row = TakeFirstHead();
+    if (!row.ok() || !*row || (*row)->exists()) return row;  // Otherwise a deferred row is now due.
+  }
+}
+
+Result<std::optional<Row>> Scanner::Impl::TakeFirstHead() {
   const auto is_later = [this](const Head& a, const Head& b) {
     return options_.reverse ? a.first.key() < b.first.key() : a.first.key() > b.first.key();
   };
@@ -66,17 +101,32 @@ Result<std::optional<Row>> Scanner::Impl::Merge() {
   return std::optional(std::move(first.first));
 }
 
+Result<std::optional<Row>> Scanner::Impl::MergeAndFilter() {
+  while (!filter_->finished()) {
+    ASSIGN_OR_RETURN(const std::optional<Row> row, Merge());
+    if (!row) break;
+    ASSIGN_OR_RETURN(Row kept, Sift(*row, *filter_));
+    if (kept.exists()) return std::optional(std::move(kept));
+  }
+  return std::optional<Row>();
+}
+
 Result<std::optional<Row>> Scanner::Impl::Next() {
-  while (options_.limit != 0U) {
-    if (!open_) Open();
-    Result<std::optional<Row>> row = Merge();
+  RETURN_IF_ERROR(plan_.status());
+  while (plan_->rows_left() != 0U) {
+    if (!open_) RETURN_IF_ERROR(Open());
+    Result<std::optional<Row>> row = filter_ ? MergeAndFilter() : Merge();
     if (row.status().code() == StatusCode::kWrongRegion) {
       Close();
       continue;
     }
-    if (row.ok() && *row) {
-      last_key_ = (*row)->key();
-      if (options_.limit && !(*row)->continues()) --*options_.limit;
+    if (row.ok() && *row && !(*row)->continues()) {
+      ScanPosition& position = plan_->position;
+      position.last_key = (*row)->key();
+      ++position.rows;
+      if (plan_->ordered_filter() != nullptr) {
+        position.filter_state = filter_ ? filter_->Save() : streams_.front()->filter_state();
+      }
     }
     return row;
   }
@@ -89,6 +139,8 @@ Scanner& Scanner::operator=(Scanner&&) noexcept = default;
 Scanner::~Scanner() = default;
 
 Result<std::optional<Row>> Scanner::Next() { return impl_->Next(); }
+
+std::string Scanner::token() const { return impl_->token(); }
 
 Scanner::Iterator& Scanner::Iterator::operator++() {
   Result<std::optional<Row>> next = scanner_->Next();

@@ -1,12 +1,7 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
-
 #include "client/row_stream.h"
+#include "common/filter/filter_run.h"
 #include "regiondb/scanner.h"
 
 namespace regiondb {
@@ -14,25 +9,37 @@ namespace regiondb {
 // Merges one stream for each bucket that the scan reaches. A table that is not hashed has one.
 class Scanner::Impl {
  public:
-  Impl(std::shared_ptr<TableRouter> router, Millis timeout, ScanOptions options)
-      : router_(std::move(router)), timeout_(timeout), options_(std::move(options)) {}
+  // The caller will take no more than `wanted` rows.
+  Impl(std::shared_ptr<TableRouter> router, Millis timeout, ScanOptions options,
+       uint64_t wanted = UINT64_MAX)
+      : router_(std::move(router)),
+        timeout_(timeout),
+        options_(std::move(options)),
+        wanted_(wanted),
+        plan_(ScanPlan::Of(options_)) {}
   ~Impl() { Close(); }
 
   Result<std::optional<Row>> Next();
+  std::string token() const { return plan_.ok() ? plan_->Token() : options_.resume; }
 
  private:
   using Head = std::pair<Row, RowStream*>;
 
-  void Open();
+  Status Open();
   void Close();
   Result<std::optional<Row>> Merge();
+  Result<std::optional<Row>> TakeFirstHead();
+  Result<std::optional<Row>> MergeAndFilter();
 
   const std::shared_ptr<TableRouter> router_;
   const Millis timeout_;
-  ScanOptions options_;  // Its limit is what is left of it.
-  std::string last_key_;
+  const ScanOptions options_;
+  const uint64_t wanted_;
+  Result<ScanPlan> plan_;
 
   bool open_ = false;
+  // No server sees the rows of several buckets in order, so a filter that needs that runs here.
+  std::optional<FilterRun> filter_;
   std::vector<std::unique_ptr<RowStream>> streams_;
   std::vector<Head> heads_;      // A heap of each stream's next row...
   std::vector<RowStream*> due_;  // ...except for these, which have yet to be asked for theirs.

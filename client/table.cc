@@ -11,21 +11,28 @@ namespace regiondb {
 
 namespace {
 
-// Sums what `work` makes of each stored range of the rows. If the table turns out to have been
-// replaced by one that is hashed otherwise, it starts again.
-template <typename Work>
-Result<uint64_t> SumOverBuckets(const TableRouter& router, const KeyRange& rows, Work work) {
-  while (true) {
-    const std::shared_ptr<const Hashing> hashing = router.hashing();
-    uint64_t sum = 0;
-    Status status;
-    for (const KeyRange& range :
-         rows == KeyRange() ? std::vector{rows} : StoredRanges(*hashing, rows)) {
-      if (status.ok()) status = work(hashing, range, sum);
-    }
-    if (status.ok()) return sum;
-    if (status.code() != StatusCode::kWrongRegion) return status;
+Status DeleteStored(TableRouter& router, Millis timeout, const Hashing& hashing,
+                    const KeyRange& range, uint64_t& count) {
+  for (std::optional<std::string> from = range.start; from;) {
+    std::optional<std::string> next = from;
+    const auto on_outcome = [&](size_t /*position*/, const Outcome& outcome, bool /*stale*/) {
+      // A retry may not be told where a very long key left off. The same step then finds it.
+      if (outcome.kind == OutcomeKind::kDoneWithoutValues) return Status();
+      std::optional<RangeStep> step = RangeStep::Decode(outcome.bytes);
+      if (!step) return MalformedReply();
+      count += step->deleted;
+      next = step->rest.empty() ? std::nullopt : std::optional(std::move(step->rest));
+      return Status();
+    };
+    const Operation step{0, *from, range.stop};
+    const Batch batch{.operations = {&step, 1},
+                      .writes = true,
+                      .range_hashing = &hashing,
+                      .on_outcome = on_outcome};
+    RETURN_IF_ERROR(RunBatch(router, batch, timeout).front());
+    from = std::move(next);
   }
+  return {};
 }
 
 }  // namespace
@@ -38,20 +45,20 @@ Result<std::vector<Row>> Table::GetRows(std::span<const std::string_view> rows,
   gets.reserve(rows.size());
   for (const std::string_view row : rows) gets.push_back({gets.size(), row});
   std::vector<Row> found(rows.size());
-  const auto on_outcome = [&](size_t position, const Outcome& outcome, bool stale) -> Status {
-    const std::string_view key = rows[position];
+  const auto decode = [&](std::string_view key, const Outcome& outcome, bool stale) -> Result<Row> {
     if (outcome.kind == OutcomeKind::kTooWide) {
       const KeyRange only = KeyRange::Only(key);
       ASSIGN_OR_RETURN(std::optional<Row> row,
                        Scan({.start = only.start, .stop = only.stop, .read = options}).Next());
-      if (row) {
-        found[position] = std::move(*row);
-        return {};
-      }
+      if (row) return *std::move(row);
     }
-    ASSIGN_OR_RETURN(found[position], RowDecoder::Decode(key, std::string(outcome.bytes),
-                                                         /*continues=*/false, stale));
-    return {};
+    return RowDecoder::Decode(key, std::string(outcome.bytes), /*continues=*/false, stale);
+  };
+  uint64_t size = 0;
+  const auto on_outcome = [&](size_t position, const Outcome& outcome, bool stale) -> Status {
+    ASSIGN_OR_RETURN(found[position], decode(rows[position], outcome, stale));
+    size += found[position].size();
+    return CheckRowSize(rows[position], size, options.max_size);
   };
   const std::string selection = EncodeReadOptions(options);
   for (const Status& status : RunBatch(*router_,
@@ -84,14 +91,22 @@ Status Table::Delete(std::string_view row) const { return Apply(Mutation(row).De
 Status Table::Apply(const Mutation& mutation) const { return ApplyBatch({&mutation, 1}).front(); }
 
 Result<std::vector<std::string>> Table::Mutate(const Mutation& mutation) const {
+  ASSIGN_OR_RETURN(std::vector<StampedValue> made, MutateStamped(mutation));
   std::vector<std::string> values;
+  values.reserve(made.size());
+  for (StampedValue& one : made) values.push_back(std::move(one.value));
+  return values;
+}
+
+Result<std::vector<StampedValue>> Table::MutateStamped(const Mutation& mutation) const {
+  std::vector<StampedValue> values;
   const auto on_outcome = [&](size_t /*position*/, const Outcome& outcome, bool /*stale*/) {
     if (outcome.kind == OutcomeKind::kDoneWithoutValues) {
       return OutcomeUnknown(
           "the change was made, but the values that it made were lost on the way");
     }
     Decoder in(outcome.bytes);
-    while (!in.done()) values.emplace_back(in.Bytes());
+    while (!in.done()) values.push_back({std::string(in.Bytes()), in.Int64()});
     return in.ok() ? Status() : MalformedReply();
   };
   const Operation operation{0, mutation.row_, mutation.steps_};
@@ -124,45 +139,36 @@ Scanner Table::Scan(const ScanOptions& options) const {
   return Scanner(std::make_unique<Scanner::Impl>(router_, timeout_, options));
 }
 
-Result<uint64_t> Table::Count(const ScanOptions& options) const {
-  return SumOverBuckets(
-      *router_, RowsOf(options),
-      [&](const auto& hashing, const KeyRange& range, uint64_t& count) -> Status {
-        ScanOptions rest = options;
-        if (rest.limit) *rest.limit -= count;
-        for (Pager pager(router_, timeout_, rest, Pager::Mode::kCount, hashing, range);
-             !pager.done();) {
-          ASSIGN_OR_RETURN(const wire::ScanReply page, pager.Fetch());
-          count += page.whole_rows;
-        }
-        return {};
-      });
+Result<RowPage> Table::ScanPage(const ScanOptions& options, uint64_t rows) const {
+  if (rows == 0 || rows == UINT64_MAX) return InvalidArgument("a page cannot have {} rows", rows);
+  // One more shows whether this is the last page.
+  Scanner::Impl scanner(router_, timeout_, options, rows + 1);
+  RowPage page;
+  for (uint64_t left = rows; left > 0;) {
+    ASSIGN_OR_RETURN(std::optional<Row> row, scanner.Next());
+    if (!row) return page;
+    left -= row->continues() ? 0 : 1;
+    page.rows.push_back(*std::move(row));
+  }
+  page.next = scanner.token();
+  if (const Result<std::optional<Row>> more = scanner.Next(); more.ok() && !*more)
+    page.next.clear();
+  return page;
 }
 
 Result<uint64_t> Table::DeleteRange(const KeyRange& rows) const {
-  return SumOverBuckets(
-      *router_, rows, [&](const auto& hashing, const KeyRange& range, uint64_t& count) -> Status {
-        for (std::optional<std::string> from = range.start; from;) {
-          std::optional<std::string> next = from;
-          const auto on_outcome = [&](size_t /*position*/, const Outcome& outcome, bool /*stale*/) {
-            // A retry may not be told where a very long key left off. The same step then finds it.
-            if (outcome.kind == OutcomeKind::kDoneWithoutValues) return Status();
-            std::optional<RangeStep> step = RangeStep::Decode(outcome.bytes);
-            if (!step) return MalformedReply();
-            count += step->deleted;
-            next = step->rest.empty() ? std::nullopt : std::optional(std::move(step->rest));
-            return Status();
-          };
-          const Operation step{0, *from, range.stop};
-          const Batch batch{.operations = {&step, 1},
-                            .writes = true,
-                            .range_hashing = hashing.get(),
-                            .on_outcome = on_outcome};
-          RETURN_IF_ERROR(RunBatch(*router_, batch, timeout_).front());
-          from = std::move(next);
-        }
-        return {};
-      });
+  // If the table turns out to have been replaced by one that is hashed otherwise, it starts again.
+  while (true) {
+    const std::shared_ptr<const Hashing> hashing = router_->hashing();
+    uint64_t count = 0;
+    Status status;
+    for (const KeyRange& range :
+         rows == KeyRange() ? std::vector{rows} : StoredRanges(*hashing, rows)) {
+      if (status.ok()) status = DeleteStored(*router_, timeout_, *hashing, range, count);
+    }
+    if (status.ok()) return count;
+    if (status.code() != StatusCode::kWrongRegion) return status;
+  }
 }
 
 }  // namespace regiondb

@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/regiondb)
 
-install(TARGETS regiondb-cli regiondb-master regiondb-regionserver)
+install(TARGETS regiondb-cli regiondb-gateway regiondb-master regiondb-regionserver)
 install(TARGETS regiondb regiondb_common regiondb_thrift EXPORT regiondb-targets)
 install(DIRECTORY client/include/ common/include/ TYPE INCLUDE)
 install(EXPORT regiondb-targets NAMESPACE regiondb:: DESTINATION ${package_dir})

@@ -7,26 +7,35 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/split_policies.inc CONTENT
 
 # What clients and servers share.
 add_library(regiondb_common STATIC
-    bytes.cc cluster_map.cc hashing.cc ids.cc key_range.cc operations.cc schema_rules.cc
-    size_limits.cc split_policy.cc status.cc text.cc units.cc ${policies}
+    bytes.cc cluster_map.cc decimal.cc hashing.cc ids.cc key_range.cc key_ranges.cc operations.cc
+    schema_rules.cc size_limits.cc size_runs.cc split_policy.cc status.cc tally.cc text.cc units.cc
+    ${policies}
+    filter/builders.cc filter/filter_run.cc filter/matcher.cc filter/parser.cc filter/terms.cc
+    filter/tree.cc
     rpc/connection.cc rpc/convert.cc rpc/convert_reports.cc rpc/transport.cc)
 regiondb_own_code(regiondb_common)
 target_include_directories(regiondb_common PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(regiondb_common PUBLIC regiondb_thrift fmt::fmt Threads::Threads)
+target_link_libraries(regiondb_common
+    PUBLIC regiondb_thrift fmt::fmt PkgConfig::regiondb_re2 Threads::Threads)
 
 # What every program needs, and the client library does not.
 add_library(regiondb_program STATIC command_line.cc files.cc text_input.cc)
 regiondb_own_code(regiondb_program)
 target_link_libraries(regiondb_program PUBLIC regiondb_common PRIVATE ZLIB::ZLIB)
 
-# What masters and region servers share.
+# What masters, region servers and gateways share.
 add_library(regiondb_process STATIC
     process/daemon.cc process/registry.cc process/rpc_server.cc process/settings.cc
-    process/worker.cc process/zookeeper.cc)
+    process/toml_file.cc process/worker.cc process/zookeeper.cc)
 regiondb_own_code(regiondb_process)
 # Without THREADED, ZooKeeper's header hides the synchronous calls.
 set_source_files_properties(process/zookeeper.cc PROPERTIES COMPILE_DEFINITIONS THREADED)
 target_link_libraries(regiondb_process
     PUBLIC regiondb_program glog::glog
     PRIVATE PkgConfig::tomlplusplus ${ZOOKEEPER_LIBRARY})
+
+# What the gateway and `regiondb copy` share.
+add_library(regiondb_hbase STATIC hbase/descriptors.cc hbase/family_settings.cc)
+regiondb_own_code(regiondb_hbase)
+target_link_libraries(regiondb_hbase PUBLIC regiondb_common regiondb_hbase_thrift)

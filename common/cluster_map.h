@@ -117,9 +117,18 @@ struct MasterRecord {
   bool operator==(const MasterRecord&) const = default;
 };
 
+struct GatewayRecord {
+  uint64_t id = 0;
+  std::string address;
+  std::string thrift2_address;
+
+  bool operator==(const GatewayRecord&) const = default;
+};
+
 struct Members {
   std::vector<MasterRecord> masters;
   std::vector<ServerRecord> servers;  // In id order.
+  std::vector<GatewayRecord> gateways{};
 
   const ServerRecord* FindServer(ServerId id) const;
   bool IsLive(ServerId id) const;
@@ -136,13 +145,17 @@ struct Role {
   bool operator==(const Role&) const = default;
 };
 
+// On the wire: the numbers never change.
+enum class NamespaceChange { kCreate = 0, kAlter = 1, kDrop = 2 };
+
 // What operators have asked of the cluster as a whole.
 struct Policy {
   BalancerMode mode = BalancerMode::kAuto;
   bool balancing = false;  // It goes on, in any mode, until nothing is left to even out.
   std::map<ServerId, Role> roles;
-  std::vector<uint64_t> recent_requests;  // As a table's.
-  bool interrupted = false;               // A change of mode ended the last balancing.
+  std::vector<uint64_t> recent_requests;      // As a table's.
+  bool interrupted = false;                   // A change of mode ended the last balancing.
+  std::map<std::string, Notes> namespaces{};  // Those that exist even without a table.
 
   const Role& RoleOf(ServerId server) const;
 };

@@ -69,6 +69,27 @@ Result<std::optional<int64_t>> CommandLine::Integer(std::string_view option, int
   return Read<int64_t>(option, [&](std::string_view text) { return ParseInteger(text, min, max); });
 }
 
+Result<std::optional<std::string>> CommandLine::Bytes(std::string_view option) const {
+  return Read<std::string>(option, Unescape);
+}
+
+Result<std::vector<std::string>> CommandLine::List(std::string_view option) const {
+  std::vector<std::string> items;
+  for (const std::string& value : All(option)) {
+    for (const std::string& item : Split(value, ',')) {
+      Result<std::string> bytes = Unescape(item);
+      RETURN_IF_ERROR(bytes.status().WithContext(fmt::format("--{}", option)));
+      items.push_back(std::move(*bytes));
+    }
+  }
+  return items;
+}
+
+std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
 std::string DescribeOptions(const std::vector<Option>& options) {
   size_t width = 0;
   for (const Option& option : options) {

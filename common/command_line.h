@@ -43,11 +43,17 @@ class CommandLine {
     return std::optional<T>(*std::move(value));
   }
   Result<std::optional<int64_t>> Integer(std::string_view option, int64_t min, int64_t max) const;
+  // An option that holds a key or other bytes, unescaped.
+  Result<std::optional<std::string>> Bytes(std::string_view option) const;
+  // The comma-separated items of every use of an option, unescaped.
+  Result<std::vector<std::string>> List(std::string_view option) const;
 
  private:
   std::vector<std::string> words_;
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
 };
+
+std::vector<Option> operator+(std::vector<Option> a, const std::vector<Option>& b);
 
 // One aligned line per option.
 std::string DescribeOptions(const std::vector<Option>& options);

@@ -31,6 +31,7 @@ inline constexpr ErrorMaker<StatusCode::kCorruption> Corruption;
 inline constexpr ErrorMaker<StatusCode::kIoError> IoError;
 inline constexpr ErrorMaker<StatusCode::kIncompatible> Incompatible;
 inline constexpr ErrorMaker<StatusCode::kConditionFailed> ConditionFailed;
+inline constexpr ErrorMaker<StatusCode::kTooLarge> TooLarge;
 
 inline Status NewerFormat(std::string_view what, int found, int supported) {
   return Incompatible("{} has format {}, and this regiondb reads up to {}; run a newer regiondb",

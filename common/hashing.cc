@@ -20,7 +20,7 @@ std::string BucketKey(uint64_t bucket) {
 uint64_t BucketOf(const Hashing& hashing, std::string_view row) {
   if (hashing.prefix_length > 0) row = row.substr(0, hashing.prefix_length);
   if (!hashing.delimiter.empty()) row = row.substr(0, row.find(hashing.delimiter));
-  return XXH64(row.data(), row.size(), 0) % hashing.buckets;
+  return StableHash(row) % hashing.buckets;
 }
 
 // Whether every key in the range has the hashed part of the first.
@@ -36,6 +36,8 @@ bool FixesTheBucket(const Hashing& hashing, const KeyRange& rows) {
 }
 
 }  // namespace
+
+uint64_t StableHash(std::string_view bytes) { return XXH64(bytes.data(), bytes.size(), 0); }
 
 Status CheckHashing(const Hashing& hashing) {
   if (hashing == Hashing()) return {};

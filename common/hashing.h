@@ -16,6 +16,9 @@ namespace regiondb {
 inline constexpr size_t kBucketSize = 2;
 inline constexpr int32_t kMaxBuckets = 1024;
 
+// The same in every release.
+uint64_t StableHash(std::string_view bytes);
+
 Status CheckHashing(const Hashing& hashing);
 
 std::string StoredKey(const Hashing& hashing, std::string_view row);

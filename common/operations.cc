@@ -17,17 +17,24 @@ Status CheckStep(const Step& step, const Limits& limits) {
   }
   if (step.on_whole_row()) return {};
   const ColumnName column = ColumnName::Parse(step.column);
-  if (step.kind == StepKind::kDeleteFamily) {
+  if (step.on_family()) {
     if (!column.qualifier) return {};
     return InvalidArgument("{} is a column, and a family is needed", Quote(step.column));
   }
-  if (!column.qualifier) {
-    return InvalidArgument("{} is not a column: write family:qualifier", Quote(step.column));
-  }
+  if (!column.qualifier) return NotAColumn(step.column);
   return limits.CheckCell(*column.qualifier, step.value);
 }
 
+Status CheckTimeRange(int64_t min, int64_t max) {
+  if (min >= 0 && max >= min) return {};
+  return InvalidArgument("bad time range [{}, {}): it must have 0 <= min <= max", min, max);
+}
+
 }  // namespace
+
+Status NotAColumn(std::string_view name) {
+  return InvalidArgument("{} is not a column: write family:qualifier", Quote(name));
+}
 
 ColumnName ColumnName::Parse(std::string_view column) {
   const size_t colon = column.find(':');
@@ -50,7 +57,7 @@ Result<std::vector<Step>> DecodeSteps(std::string_view packed, const Limits& lim
     Step step{.kind = static_cast<StepKind>(head & ~kHasTimestamp), .column = in.Bytes()};
     if (head & kHasTimestamp) step.timestamp = in.Int64();
     step.value = in.Bytes();
-    if (!in.ok() || step.kind > StepKind::kIfEqual) {
+    if (!in.ok() || step.kind > StepKind::kDeleteFamilyVersion) {
       return InvalidArgument("malformed mutation");
     }
     RETURN_IF_ERROR(CheckStep(step, limits));
@@ -105,31 +112,42 @@ void PutPageRow(std::string& out, const PageRow& row) {
   PutBytes(out, row.key);
   PutByte(out, row.continues ? 1 : 0);
   PutBytes(out, row.cells);
+  PutBytes(out, row.filter_state);
 }
 
-PageRow TakePageRow(Decoder& in) { return {in.Bytes(), in.Byte() != 0, in.Bytes()}; }
+PageRow TakePageRow(Decoder& in) { return {in.Bytes(), in.Byte() != 0, in.Bytes(), in.Bytes()}; }
 
 std::string EncodeReadOptions(const ReadOptions& options) {
   std::string out;
   PutVarint(out, options.versions);
   PutVarint(out, options.min_timestamp);
   PutVarint(out, options.max_timestamp);
+  PutBytes(out, options.filter.text());
+  PutVarint(out, options.family_times.size());
+  for (const auto& [family, times] : options.family_times) {
+    PutBytes(out, family);
+    PutVarint(out, times.first);
+    PutVarint(out, times.second);
+  }
   for (const std::string& column : options.columns) PutBytes(out, column);
   return out;
 }
 
-Result<ReadOptions> DecodeReadOptions(std::string_view packed) {
+Result<ReadOptions> DecodeReadOptions(std::string_view packed, std::string_view& filter) {
   Decoder in(packed);
   ReadOptions options{.versions = static_cast<int32_t>(in.Varint()),
                       .min_timestamp = in.Int64(),
                       .max_timestamp = in.Int64()};
+  filter = in.Bytes();
+  for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
+    auto& times = options.family_times[std::string(in.Bytes())];
+    times = {in.Int64(), in.Int64()};
+    RETURN_IF_ERROR(CheckTimeRange(times.first, times.second));
+  }
   while (!in.done()) options.columns.emplace_back(in.Bytes());
   if (!in.ok()) return InvalidArgument("malformed column selection");
   if (options.versions < 1) return InvalidArgument("a read must ask for at least 1 version");
-  if (options.min_timestamp < 0 || options.max_timestamp < options.min_timestamp) {
-    return InvalidArgument("bad time range [{}, {}): it must have 0 <= min <= max",
-                           options.min_timestamp, options.max_timestamp);
-  }
+  RETURN_IF_ERROR(CheckTimeRange(options.min_timestamp, options.max_timestamp));
   return options;
 }
 

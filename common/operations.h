@@ -1,6 +1,7 @@
 // Gets, mutations and their outcomes, packed for the wire. Decoded values borrow their bytes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,6 +23,8 @@ struct ColumnName {
   static ColumnName Parse(std::string_view column);
 };
 
+Status NotAColumn(std::string_view name);
+
 // On the wire: the numbers never change.
 enum class StepKind : uint8_t {
   kPut = 0,
@@ -35,7 +38,20 @@ enum class StepKind : uint8_t {
   kIfAbsent = 7,
   kIfPresent = 8,
   kIfEqual = 9,
+  kIfEmpty = 10,  // Or absent.
+  // These compare the stored value with `value`, and fail if there is none.
+  kIfLess = 11,
+  kIfAtMost = 12,
+  kIfNotEqual = 13,
+  kIfAtLeast = 14,
+  kIfGreater = 15,
+  kDeleteFamilyVersion = 16,
 };
+
+// In the order of Compare.
+inline constexpr std::array kComparingSteps{StepKind::kIfLess,    StepKind::kIfAtMost,
+                                            StepKind::kIfEqual,   StepKind::kIfNotEqual,
+                                            StepKind::kIfAtLeast, StepKind::kIfGreater};
 
 // One part of a mutation. The timestamp is a put's, the version to delete (none: the newest), or
 // the newest that the other deletes take (none: all).
@@ -45,7 +61,10 @@ struct Step {
   std::optional<int64_t> timestamp;
   std::string_view value;
 
-  bool is_condition() const { return kind >= StepKind::kIfAbsent; }
+  bool is_condition() const { return kind >= StepKind::kIfAbsent && kind <= StepKind::kIfGreater; }
+  bool on_family() const {
+    return kind == StepKind::kDeleteFamily || kind == StepKind::kDeleteFamilyVersion;
+  }
   bool returns_value() const { return kind == StepKind::kIncrement || kind == StepKind::kAppend; }
   bool on_whole_row() const {
     return kind == StepKind::kDeleteRow ||
@@ -72,7 +91,7 @@ Result<std::vector<Operation>> DecodeOperations(std::string_view packed);
 // On the wire and in retry records: the numbers never change.
 enum class OutcomeKind : uint8_t {
   // For a get, `bytes` holds the packed cells. For a mutation, it holds the value that each
-  // increment or append made, by PutBytes.
+  // increment or append made, by PutBytes, and its timestamp.
   kDone = 0,
   kRefused = 1,  // `bytes` says what is wrong with the operation. Nothing changed.
   kTooWide = 2,  // The row does not fit in a reply: scan it.
@@ -97,17 +116,30 @@ struct RangeStep {
   static std::optional<RangeStep> Decode(std::string_view bytes);
 };
 
+// What a page of a scan holds. On the wire: the numbers never change.
+enum class PageYield {
+  kRows = 0,    // PageRows.
+  kTotals = 1,  // An encoded Tally, which has no columns in a mere count.
+  kSizes = 2,   // SizeRuns of users' keys, each by PutBytes and PutVarint.
+};
+
+// For a row that is larger than a page. A client that merges many buckets cannot hold one for each,
+// so the page ends before it and gives its key. On the wire: the numbers never change.
+enum class LargeRows { kSend = 0, kDefer = 1, kSendFirst = 2 };
+
 // One row in a page of a scan.
 struct PageRow {
   std::string_view key;
   bool continues = false;  // The page ends inside this row.
   std::string_view cells;
+  std::string_view filter_state{};  // As of after the row, if the filter depends on order.
 };
 
 void PutPageRow(std::string& out, const PageRow& row);
 PageRow TakePageRow(Decoder& in);
 
 std::string EncodeReadOptions(const ReadOptions& options);
-Result<ReadOptions> DecodeReadOptions(std::string_view packed);
+// The filter comes apart, as text that has yet to be parsed.
+Result<ReadOptions> DecodeReadOptions(std::string_view packed, std::string_view& filter);
 
 }  // namespace regiondb

@@ -80,7 +80,15 @@ Status CheckSchema(const Schema& schema) {
   if (schema.families.empty() || schema.families.size() > kMaxFamilies) {
     return InvalidArgument("a table must have 1 to {} column families", kMaxFamilies);
   }
-  for (const Family& family : schema.families) RETURN_IF_ERROR(CheckFamily(family));
+  uint64_t notes = 0;
+  for (const Family& family : schema.families) {
+    RETURN_IF_ERROR(CheckFamily(family));
+    notes += SizeOf(family.notes);
+  }
+  if (notes > kMaxNotesSize) {
+    return InvalidArgument("a table's families can have {} of notes in all",
+                           FormatSize(kMaxNotesSize));
+  }
   if (schema.replicas < 1 || schema.replicas > kMaxReplicas) {
     return InvalidArgument("{} replicas were asked for, and a table can have from 1 to {}",
                            schema.replicas, kMaxReplicas);
@@ -91,6 +99,7 @@ Status CheckSchema(const Schema& schema) {
 void Update(Family& family, const FamilySpec& spec) {
   family.versions = spec.versions.value_or(family.versions);
   family.ttl = spec.ttl.value_or(family.ttl);
+  family.notes = spec.notes.value_or(family.notes);
 }
 
 Status ChangeFamilies(Schema& schema, const TableChange& change) {
@@ -129,7 +138,7 @@ const Family* Schema::FindFamily(std::string_view family) const {
 Result<std::string> CanonicalTableName(std::string_view name) {
   const size_t colon = name.find(':');
   const bool plain = colon == std::string_view::npos;
-  const std::string_view space = plain ? "default" : name.substr(0, colon);
+  const std::string_view space = NamespaceOf(name);
   const std::string_view table = plain ? name : name.substr(colon + 1);
   if (!IsName(space, "_") || !IsName(table, "_-.")) {
     return InvalidArgument(
@@ -137,7 +146,25 @@ Result<std::string> CanonicalTableName(std::string_view name) {
         "or '_'; after its first character, TABLE may also hold '-' and '.'",
         Quote(name), kMaxNameSize);
   }
-  return std::string(space == "default" ? table : name);
+  return std::string(space == kDefaultNamespace ? table : name);
+}
+
+std::string_view NamespaceOf(std::string_view table) {
+  const size_t colon = table.find(':');
+  return colon == std::string_view::npos ? kDefaultNamespace : table.substr(0, colon);
+}
+
+Status CheckNamespaceName(std::string_view name) {
+  if (IsName(name, "_")) return {};
+  return InvalidArgument("bad namespace name {}: use 1 to {} ASCII letters, digits or '_'",
+                         Quote(name), kMaxNameSize);
+}
+
+uint64_t SizeOf(const Notes& notes) {
+  constexpr uint64_t kFraming = 4;
+  uint64_t size = 0;
+  for (const auto& [key, value] : notes) size += key.size() + value.size() + kFraming;
+  return size;
 }
 
 Result<Schema> ApplyChange(Schema schema, const TableChange& change) {
@@ -217,6 +244,15 @@ Result<std::vector<std::string>> SortSplitKeys(std::vector<std::string> keys) {
 }
 
 Status NoSuchTable(std::string_view table) { return NotFound("there is no table '{}'", table); }
+
+Status NoSuchNamespace(std::string_view name) {
+  return NotFound("there is no namespace {}", Quote(name));
+}
+
+bool IsNoSuchFamily(const Status& status) {
+  return status.code() == StatusCode::kInvalidArgument &&
+         status.message().find("' has no column family ") != std::string::npos;
+}
 
 Status NoSuchFamily(const Schema& schema, std::string_view family) {
   std::vector<std::string> names;

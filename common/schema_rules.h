@@ -10,6 +10,15 @@
 
 namespace regiondb {
 
+inline constexpr std::string_view kDefaultNamespace = "default";
+// For a table's families together, and for all namespaces together.
+inline constexpr uint64_t kMaxNotesSize = uint64_t{64} * 1024;
+
+uint64_t SizeOf(const Notes& notes);
+
+std::string_view NamespaceOf(std::string_view table);
+Status CheckNamespaceName(std::string_view name);
+
 // "default:orders" is "orders".
 Result<std::string> CanonicalTableName(std::string_view name);
 
@@ -32,6 +41,8 @@ Result<std::vector<std::string>> SortSplitKeys(std::vector<std::string> keys);
 
 Status NoSuchTable(std::string_view table);
 Status NoSuchFamily(const Schema& schema, std::string_view family);
+bool IsNoSuchFamily(const Status& status);
+Status NoSuchNamespace(std::string_view name);
 Status CheckEnabled(const Schema& schema);
 
 }  // namespace regiondb

@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <ctime>
 #include <optional>
 #include <span>
 
@@ -77,6 +78,25 @@ Result<std::chrono::milliseconds> ParseDuration(std::string_view text) {
     return std::chrono::milliseconds(*ms);
   }
   return InvalidArgument("{} is not a time such as 250ms, 30s, 5m, 2h or 7d", Quote(text));
+}
+
+Result<int64_t> ParseMoment(std::string_view text, int64_t now_ms) {
+  if (Result<int64_t> number = ParseInteger(text, 0); number.ok()) return number;
+  if (const auto ago = ParseDuration(text); ago.ok())
+    return std::max<int64_t>(now_ms - ago->count(), 0);
+  const std::string whole(text);
+  for (const char* format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"}) {
+    std::tm parts{};
+    if (strptime(whole.c_str(), format, &parts) != whole.c_str() + whole.size()) continue;
+    const int64_t offset = parts.tm_gmtoff;
+    const int day = parts.tm_mday;
+    const int64_t seconds = timegm(&parts) - offset;
+    if (seconds >= 0 && parts.tm_mday == day) return seconds * 1000;
+  }
+  return InvalidArgument(
+      "{} is not a time: write ms since 1970, how long ago (2h), a date "
+      "(2026-01-31), or a time with its zone (2026-01-31T09:00Z)",
+      Quote(text));
 }
 
 std::string FormatSize(uint64_t bytes) {

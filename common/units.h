@@ -25,6 +25,10 @@ Result<uint64_t> ParseSize(std::string_view text);
 // "250ms", "30s", "5m", "2h", "7d". A bare number is refused, unless it is 0.
 Result<std::chrono::milliseconds> ParseDuration(std::string_view text);
 
+// In ms since 1970: that number itself, a duration before now, "2026-01-31" (in UTC), or
+// "2026-01-31T09:00:00+01:00", whose seconds may be left out and whose zone may be "Z".
+Result<int64_t> ParseMoment(std::string_view text, int64_t now_ms);
+
 // Rounded to one decimal.
 std::string FormatSize(uint64_t bytes);
 

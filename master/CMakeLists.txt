@@ -5,6 +5,7 @@ add_library(regiondb_master STATIC
     balancer/planner.cc balancer/required_moves.cc
     procedures/alter_table.cc procedures/create_table.cc procedures/drop_table.cc
     procedures/fail_over.cc procedures/merge_regions.cc procedures/move_region.cc
+    procedures/namespaces.cc
     procedures/recover_table.cc procedures/replica_upkeep.cc procedures/server_roles.cc
     procedures/split_region.cc procedures/table_steps.cc procedures/truncate_table.cc)
 regiondb_own_code(regiondb_master)

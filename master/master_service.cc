@@ -88,6 +88,14 @@ class MasterService : public wire::MasterServiceIf {
     reply = RunWith(call, regiondb::UnpinTable, rows);
   }
 
+  void ChangeNamespace(wire::Status& reply, const wire::AdminCall& call, const std::string& name,
+                       int32_t change, const Notes& notes) override {
+    const auto wanted = static_cast<NamespaceChange>(change);
+    reply = wanted >= NamespaceChange::kCreate && wanted <= NamespaceChange::kDrop
+                ? RunWith(call, regiondb::ChangeNamespace, name, wanted, notes)
+                : ToWire(InvalidArgument("there is no change {} to a namespace", change));
+  }
+
   void MoveRegion(wire::Status& reply, const wire::AdminCall& call, int64_t region,
                   int64_t destination, int64_t source) override {
     reply = RunWith(call, regiondb::MoveRegion, RegionId(region), ServerId(destination),

@@ -4,8 +4,8 @@ add_library(regiondb_regionserver STATIC
     load/traffic_meter.cc load/traffic_pattern.cc merge/merge_build.cc merge/merge_steps.cc
     peers/copy_lane.cc peers/entry_lanes.cc peers/inbox.cc peers/lane.cc peers/lease_lane.cc
     peers/replicator.cc
-    query/region_calls.cc query/row_mutations.cc query/row_reader.cc query/scan_page.cc
-    query/selection.cc
+    query/cell_walker.cc query/page_summary.cc query/region_calls.cc query/row_mutations.cc
+    query/row_reader.cc query/scan_page.cc query/selection.cc
     reclaim/rebuild.cc reclaim/reclaimer.cc reclaim/sweep.cc reclaim/sweeper.cc
     replication/agenda.cc replication/leadership.cc replication/messages.cc replication/protocol.cc
     replication/replica_log.cc replication/replica_state.cc replication/retry_records.cc
@@ -21,7 +21,4 @@ target_link_libraries(regiondb_regionserver
 add_executable(regiondb-regionserver main.cc)
 regiondb_own_code(regiondb-regionserver)
 target_link_libraries(regiondb-regionserver PRIVATE regiondb_regionserver)
-if(REGIONDB_JEMALLOC)
-  find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
-  target_link_libraries(regiondb-regionserver PRIVATE -Wl,--no-as-needed ${JEMALLOC_LIBRARY})
-endif()
+regiondb_use_jemalloc(regiondb-regionserver)

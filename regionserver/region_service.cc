@@ -77,12 +77,16 @@ class RegionService : public wire::RegionServiceIf {
 
   void Scan(wire::ScanReply& reply, const wire::ScanRequest& request) override {
     const PageRequest page_request{
-        .cursor = {{request.cursor.start, request.cursor.stop}, request.cursor.token},
+        .cursor = {{request.cursor.start, request.cursor.stop},
+                   request.cursor.token,
+                   request.cursor.filter_state},
         .reverse = request.reverse,
         .max_rows = static_cast<uint64_t>(std::max<int64_t>(request.max_rows, 1)),
         .max_bytes = std::clamp<uint64_t>(request.max_bytes, 1, kMaxPageSize),
-        .count_only = request.count_only,
-        .pieces = request.pieces};
+        .yield = static_cast<PageYield>(request.content),
+        .pieces = request.pieces,
+        .totals = request.totals,
+        .large_rows = static_cast<LargeRows>(request.large_rows)};
     const TableId table(request.table);
     Result<Page> page = [&]() -> Result<Page> {
       ASSIGN_OR_RETURN(const auto replica,
@@ -100,11 +104,13 @@ class RegionService : public wire::RegionServiceIf {
     reply.rows = std::move(page->rows);
     reply.whole_rows = static_cast<int64_t>(page->whole_rows);
     reply.row_changed = page->row_changed;
+    reply.deferred_row = std::move(page->deferred_row);
     if (page->next) {
       reply.__isset.rest = true;
       reply.rest.start = std::move(page->next->rows.start);
       reply.rest.stop = std::move(page->next->rows.stop);
       reply.rest.token = std::move(page->next->token);
+      reply.rest.filter_state = std::move(page->next->filter_state);
     }
   }
 

@@ -27,7 +27,8 @@ set_tests_properties(faults PROPERTIES
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
 add_executable(regiondb-tests ${sources}
-    support/linearizability.cc support/replica_rig.cc support/table_model.cc support/test_cluster.cc support/testing.cc)
+    support/filter_model.cc support/linearizability.cc support/replica_rig.cc support/table_model.cc
+    support/test_cluster.cc support/testing.cc)
 regiondb_own_code(regiondb-tests)
 # Tests take far longer to optimise than to run. GoogleTest's macros end in a bare `else`.
 target_compile_options(regiondb-tests PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
@@ -37,15 +38,38 @@ target_link_libraries(regiondb-tests PRIVATE
 set_source_files_properties(support/test_cluster.cc common/settings_test.cc PROPERTIES
     COMPILE_DEFINITIONS
     "REGIONDB_SOURCE=\"${PROJECT_SOURCE_DIR}\";REGIONDB_PROGRAMS=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
-add_dependencies(regiondb-tests crashing-daemon hang-disk regiondb-cli regiondb-master regiondb-regionserver)
+add_dependencies(regiondb-tests 
+    crashing-daemon hang-disk regiondb-cli regiondb-gateway regiondb-master regiondb-regionserver)
 gtest_discover_tests(regiondb-tests DISCOVERY_TIMEOUT 120 PROPERTIES TIMEOUT 900)
+
+function(add_python_test folder name python)
+  add_test(NAME ${folder}.${name} COMMAND ${python} -B -m unittest ${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+      "REGIONDB_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli")
+endfunction()
 
 # These use the scripts and the command line, as a user does.
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
-  add_test(NAME cli.${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest ${name}
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-  set_tests_properties(cli.${name} PROPERTIES
-      TIMEOUT 900 ENVIRONMENT REGIONDB_BUILD_DIR=${PROJECT_BINARY_DIR})
+  add_python_test(cli ${name} ${Python3_EXECUTABLE})
 endforeach()
+
+# The first Python on the path may not be the one that Debian's python3-thrift is for.
+function(has_thrift result python)
+  execute_process(COMMAND ${python} -c "import thrift.protocol" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(PYTHON_WITH_THRIFT python3 VALIDATOR has_thrift REQUIRED)
+
+file(GLOB scripts CONFIGURE_DEPENDS gateway/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_python_test(gateway ${name} ${PYTHON_WITH_THRIFT})
+endforeach()
+if(REGIONDB_HAPPYBASE_PYTHON)
+  add_python_test(happybase test_happybase ${REGIONDB_HAPPYBASE_PYTHON})
+endif()

@@ -12,6 +12,7 @@ struct Family {
   2: i64 id
   3: i32 versions
   4: i64 ttl_ms  // 0 keeps cells forever.
+  5: map<binary, binary> notes
 }
 
 struct SplitSettings {
@@ -108,9 +109,16 @@ struct Master {
   3: bool active
 }
 
+struct Gateway {
+  1: i64 id
+  2: string address
+  3: string thrift2_address
+}
+
 struct Members {
   1: list<Master> masters
   2: list<Server> servers
+  3: list<Gateway> gateways
 }
 
 struct Role {
@@ -125,6 +133,7 @@ struct Policy {
   3: list<Role> roles
   4: list<i64> recent_requests
   5: bool interrupted
+  6: map<string, map<binary, binary>> namespaces
 }
 
 // Applied to an empty map, a change is also a snapshot or an excerpt.

@@ -6,6 +6,7 @@ struct FamilySpec {
   1: string name
   2: optional i32 versions
   3: optional i64 ttl_ms
+  4: optional map<binary, binary> notes
 }
 
 // Unset fields stay as they are; in a new table they take the master's defaults.
@@ -99,6 +100,9 @@ service MasterService extends directory.Directory {
   cluster.Status DropTable(1: AdminCall call, 2: i64 first_id)
   cluster.Status SplitTable(1: AdminCall call, 2: list<binary> rows)
   RecoverReply RecoverTable(1: AdminCall call, 2: bool force)
+  // `change` is a regiondb::NamespaceChange.
+  cluster.Status ChangeNamespace(1: AdminCall call, 2: string name, 3: i32 change,
+                                 4: map<binary, binary> notes)
   cluster.Status MergeRegions(1: AdminCall call, 2: i64 lower, 3: i64 upper, 4: binary boundary)
   cluster.Status UnpinTable(1: AdminCall call, 2: list<binary> rows)
   cluster.Status MoveRegion(1: AdminCall call, 2: i64 region, 3: i64 destination, 4: i64 source)

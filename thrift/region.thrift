@@ -44,6 +44,7 @@ struct ScanCursor {
   1: binary start
   2: binary stop
   3: binary token  // Opaque; set while a wide row is half sent.
+  4: binary filter_state  // What the filter has learnt from the rows before.
 }
 
 struct ScanRequest {
@@ -54,10 +55,12 @@ struct ScanRequest {
   5: binary selection
   6: i64 max_rows
   7: i64 max_bytes
-  8: bool count_only
+  8: i32 content  // A regiondb::PageYield.
   9: bool pieces  // Go on with a half-sent row even if it has changed.
   10: i32 wait_ms
   11: bool allow_stale
+  12: binary totals  // What to add up: common/tally.h.
+  13: i32 large_rows  // A regiondb::LargeRows.
 }
 
 struct ScanReply {
@@ -68,6 +71,7 @@ struct ScanReply {
   5: optional ScanCursor rest  // Absent at the end of the scan, and only then.
   6: bool row_changed          // The half-sent row changed; `rest` starts it again.
   7: bool stale
+  8: binary deferred_row
 }
 
 struct InspectRequest {

@@ -5,9 +5,17 @@
 BASE_PACKAGES=(
   g++ cmake ninja-build pkg-config ccache mold thrift-compiler libthrift-dev libboost-dev
   libleveldb-dev libsnappy-dev libzookeeper-mt-dev libgoogle-glog-dev libtomlplusplus-dev
-  libfmt-dev nlohmann-json3-dev libxxhash-dev zlib1g-dev libjemalloc-dev libzookeeper-java
+  libfmt-dev nlohmann-json3-dev libxxhash-dev zlib1g-dev libjemalloc-dev libre2-dev
+  libzookeeper-java
 )
 command -v java >/dev/null || BASE_PACKAGES+=(default-jre-headless)
+
+# Where tests/happybase/install.sh puts it. Debian has no package of it.
+HAPPYBASE_PYTHON=${XDG_CACHE_HOME:-${HOME:-}/.cache}/regiondb/happybase/bin/python
+
+has_happybase() {
+  "$HAPPYBASE_PYTHON" -c "import happybase" 2>/dev/null
+}
 
 # Installs those of the given packages that are missing.
 install_packages() {
@@ -48,6 +56,8 @@ build() {
   ninja -C "$BUILD_DIR" -j "$jobs" "$@"
 }
 
+PROGRAM_TARGETS=(regiondb-cli regiondb-gateway regiondb-master regiondb-regionserver)
+
 build_programs() {
-  build regiondb-cli regiondb-master regiondb-regionserver
+  build "${PROGRAM_TARGETS[@]}"
 }

@@ -8,8 +8,8 @@
 DIR=${REGIONDB_DIR:-${XDG_DATA_HOME:-${HOME:-}/.local/share}/regiondb}
 CONFIG=${REGIONDB_CONF:-$ROOT/conf/regiondb.toml}
 DEFAULT_BASE_PORT=7400
-declare -A FIRST_PORT=([zookeeper]=0 [master]=1 [regionserver]=21)
-declare -A MAX_ID=([zookeeper]=7 [master]=9 [regionserver]=79)
+declare -A FIRST_PORT=([zookeeper]=0 [master]=1 [regionserver]=21 [gateway]=100)
+declare -A MAX_ID=([zookeeper]=7 [master]=9 [regionserver]=79 [gateway]=40)
 
 declare -A GIVEN=()
 NEW_OVERRIDES=()
@@ -44,7 +44,7 @@ parse_options() {
 # check_number OPTION MIN MAX
 check_number() {
   local value=${GIVEN[$1]:-$2}
-  if ! [[ $value =~ ^[1-9][0-9]{0,5}$ ]] || ((value < $2 || value > $3)); then
+  if ! [[ $value =~ ^(0|[1-9][0-9]{0,5})$ ]] || ((value < $2 || value > $3)); then
     die "--$1 must be a number from $2 to $3" 2
   fi
 }
@@ -90,9 +90,11 @@ lock_folder() {
   flock --wait 120 9 || die "another script is still at work on $DIR"
 }
 
-# Processes are named ROLE-N.
+# Processes are named ROLE-N. A gateway also takes the port after this.
 port_of() {
-  echo $((BASE_PORT + ${FIRST_PORT[${1%-*}]} + ${1#*-} - 1))
+  local step=1
+  [[ $1 != gateway-* ]] || step=2
+  echo $((BASE_PORT + ${FIRST_PORT[${1%-*}]} + (${1#*-} - 1) * step))
 }
 
 # The processes of one role that this folder has had, in order.

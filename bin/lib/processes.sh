@@ -51,6 +51,7 @@ check_can_start() {
     check_zookeeper "$1"
     read -r host port < <(zookeeper_address "$1")
   fi
+  [[ $1 != gateway-* ]] || require_programs regiondb-gateway
   # A process that was just killed takes a moment to let go of its port. Any other address is
   # left to the process itself to report on.
   [[ $host != 127.0.0.1 ]] || wait_until 1 port_is_free "$port" ||

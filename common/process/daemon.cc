@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "common/command_line.h"
 #include "common/errors.h"
@@ -18,7 +19,7 @@ std::vector<Option> Options() {
       {"config", "FILE", "a TOML file of settings; later files win", true},
       {"set", "KEY=VALUE", "one setting; wins over the files", true},
       {"id", "N", "the id to take in the cluster, if it is free (default 1)"},
-      {"port", "PORT", "the port to listen on (default: any free one)"},
+      {"port", "PORT", "the port to listen on; a gateway also takes the next (default: any)"},
       {"data", "FOLDER", "where a region server keeps its data"},
       {"address-file", "FILE", "written once the process serves"},
       {"print-setting", "KEY", "check the settings, print this one, and exit", true},
@@ -31,6 +32,7 @@ Result<DaemonOptions> ReadOptions(const CommandLine& line) {
   DaemonOptions options;
   for (const std::string& path : line.All("config")) {
     RETURN_IF_ERROR(options.settings.Load(path).status());
+    options.config_folder = std::filesystem::path(path).parent_path();
   }
   for (const std::string& pair : line.All("set")) {
     const size_t equals = pair.find('=');

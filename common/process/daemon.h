@@ -1,4 +1,5 @@
-// What the master and region server programs share: arguments, logging, signals and shutdown.
+// What the master, region server and gateway programs share: arguments, logging, signals and
+// shutdown.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +23,7 @@ struct DaemonOptions {
   uint64_t id = 1;  // The id it would like in the cluster.
   int port = 0;
   std::string data_folder;
+  std::string config_folder;  // That of the last settings file.
   StepObserver on_step = [](std::string_view) {};
 
   RpcServer::Options Rpc(const std::string& cluster_id, const std::string& uuid) const;

@@ -15,6 +15,7 @@ using Watch = ZooKeeper::Watch;
 
 constexpr const char* kClusterPath = "/cluster";
 constexpr const char* kActivePath = "/active";
+constexpr const char* kGatewaysPath = "/gateways";
 
 template <typename Wire>
 Result<Wire> Decode(const Node& node, const std::string& path) {
@@ -49,12 +50,28 @@ std::vector<Op> TakeOver(const std::string& path, const std::optional<Node>& pre
   return ops;
 }
 
-// Whether the node is free, or was left by a master at this address.
+// Whether the node is free, or was left by a process at this address.
+template <typename Wire>
 Result<bool> MayTake(const std::optional<Node>& node, const std::string& path,
                      const std::string& address) {
   if (!node) return true;
-  ASSIGN_OR_RETURN(const wire::Master holder, Decode<wire::Master>(*node, path));
+  ASSIGN_OR_RETURN(const Wire holder, Decode<Wire>(*node, path));
   return holder.address == address;
+}
+
+// Takes the record's id in `folder`, or the next one that is free.
+template <typename Record>
+Result<Record> RegisterFrom(ZooKeeper& session, std::string_view folder, Record record) {
+  for (;; ++record.id) {
+    const std::string path = fmt::format("{}/{}", folder, record.id);
+    ASSIGN_OR_RETURN(const std::optional<Node> present, session.Read(path));
+    ASSIGN_OR_RETURN(const bool may_take,
+                     MayTake<decltype(ToWire(record))>(present, path, record.address));
+    if (!may_take) continue;
+    const std::vector<Op> ops = TakeOver(path, present, EncodeStored(ToWire(record)));
+    if (!ops.empty()) RETURN_IF_ERROR(session.Write(ops));
+    return record;
+  }
 }
 
 }  // namespace
@@ -94,7 +111,9 @@ Status Registry::ReadOrFoundCluster() {
   }
   ASSIGN_OR_RETURN(const auto cluster, Decode<wire::StoredCluster>(*node, kClusterPath));
   cluster_id_ = cluster.id;
-  return {};
+  // Older clusters were founded without it.
+  const Status made = session_->Write({{Op::kCreate, kGatewaysPath}});
+  return made.code() == StatusCode::kAlreadyExists ? Status() : made;
 }
 
 Status Registry::Reconnect() {
@@ -150,15 +169,11 @@ Status Registry::RegisterServer(const ServerRecord& server) {
 }
 
 Result<MasterRecord> Registry::RegisterMaster(const std::string& address, uint64_t preferred_id) {
-  for (MasterRecord master{preferred_id, address};; ++master.id) {
-    const std::string path = fmt::format("/masters/{}", master.id);
-    ASSIGN_OR_RETURN(const std::optional<Node> present, session_->Read(path));
-    ASSIGN_OR_RETURN(const bool may_take, MayTake(present, path, address));
-    if (!may_take) continue;
-    const std::vector<Op> ops = TakeOver(path, present, EncodeStored(ToWire(master)));
-    if (!ops.empty()) RETURN_IF_ERROR(session_->Write(ops));
-    return master;
-  }
+  return RegisterFrom(*session_, "/masters", MasterRecord{preferred_id, address});
+}
+
+Result<GatewayRecord> Registry::RegisterGateway(const GatewayRecord& gateway) {
+  return RegisterFrom(*session_, kGatewaysPath, gateway);
 }
 
 Result<std::optional<int32_t>> Registry::TakeOffice(const MasterRecord& master) {
@@ -166,7 +181,7 @@ Result<std::optional<int32_t>> Registry::TakeOffice(const MasterRecord& master) 
   ASSIGN_OR_RETURN(const std::optional<Node> term, session_->Read(kTermPath));
   if (!term) return Corruption("ZooKeeper node {} is missing", kTermPath);
   ASSIGN_OR_RETURN(const std::optional<Node> active, session_->Read(kActivePath, Watch::kYes));
-  ASSIGN_OR_RETURN(const bool may_take, MayTake(active, kActivePath, master.address));
+  ASSIGN_OR_RETURN(const bool may_take, MayTake<wire::Master>(active, kActivePath, master.address));
   if (!may_take) return std::optional<int32_t>();
   std::vector<Op> ops = TakeOver(kActivePath, active, EncodeStored(ToWire(master)));
   ops.push_back({Op::kSet, kTermPath, "", term->version});
@@ -191,6 +206,8 @@ Result<Members> Registry::ReadMembers() {
   ASSIGN_OR_RETURN(const auto masters, ReadChildren<wire::Master>(*session_, "/masters"));
   Members members{.masters = FromWire(masters)};
   ASSIGN_OR_RETURN(members.servers, ReadServers());
+  ASSIGN_OR_RETURN(const auto gateways, ReadChildren<wire::Gateway>(*session_, kGatewaysPath));
+  members.gateways = FromWire(gateways);
   for (MasterRecord& master : members.masters) master.active = active && active->id == master.id;
   return members;
 }

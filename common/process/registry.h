@@ -38,6 +38,7 @@ class Registry {
   // registered at another address is kBusy.
   Status RegisterServer(const ServerRecord& server);
   Result<MasterRecord> RegisterMaster(const std::string& address, uint64_t preferred_id);
+  Result<GatewayRecord> RegisterGateway(const GatewayRecord& gateway);  // Its id is a preference.
 
   // Begins a new term and returns its number, unless another master is active.
   Result<std::optional<int32_t>> TakeOffice(const MasterRecord& master);

@@ -2,6 +2,7 @@
 
 #include <glog/logging.h>
 #include <sys/socket.h>
+#include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/server/TThreadedServer.h>
 #include <thrift/transport/TServerSocket.h>
 
@@ -110,12 +111,33 @@ class Layers : public apache::thrift::TProcessorFactory,
   const std::shared_ptr<TProcessor> service_;
 };
 
+// Leaves the bare socket to one function.
+class PlainLayers : public apache::thrift::TSingletonProcessorFactory,
+                    public apache::thrift::transport::TTransportFactory,
+                    public apache::thrift::protocol::TBinaryProtocolFactory {
+ public:
+  explicit PlainLayers(RpcServer::Conversation converse)
+      : TSingletonProcessorFactory(std::make_shared<Processor>(std::move(converse))) {}
+
+ private:
+  struct Processor : TProcessor {
+    explicit Processor(RpcServer::Conversation function) : converse(std::move(function)) {}
+    bool process(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> /*out*/,
+                 void* /*context*/) override {
+      converse(SocketOf(*in->getTransport()));
+      return false;
+    }
+    RpcServer::Conversation converse;
+  };
+};
+
 }  // namespace
 
 // Thrift can interrupt its connections itself, but only by a poll before every read.
 class RpcServer::Events : public apache::thrift::server::TServerEventHandler {
  public:
-  explicit Events(std::function<void()> on_listening) : on_listening_(std::move(on_listening)) {}
+  Events(int64_t max_connections, std::function<void()> on_listening)
+      : max_connections_(max_connections), on_listening_(std::move(on_listening)) {}
 
   void preServe() override { on_listening_(); }
 
@@ -124,6 +146,10 @@ class RpcServer::Events : public apache::thrift::server::TServerEventHandler {
     const std::lock_guard lock(mutex_);
     const int socket = sockets_[in.get()] = SocketOf(*in->getTransport());
     if (ended_) shutdown(socket, SHUT_RD);
+    if (std::ssize(sockets_) == max_connections_) {
+      LOG_EVERY_N(WARNING, 100)
+          << "network.max_connections is reached, so new connections must wait";
+    }
     return nullptr;
   }
   void deleteContext(void* /*context*/, std::shared_ptr<TProtocol> in,
@@ -140,14 +166,15 @@ class RpcServer::Events : public apache::thrift::server::TServerEventHandler {
   }
 
  private:
+  const int64_t max_connections_;
   const std::function<void()> on_listening_;
   std::mutex mutex_;
   std::map<const TProtocol*, int> sockets_;
   bool ended_ = false;
 };
 
-Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
-                                                    std::shared_ptr<TProcessor> service) {
+template <typename Factories>
+Status RpcServer::Listen(const Options& options, const std::shared_ptr<Factories>& layers) {
   // Thrift would print every dropped connection; failures that matter arrive as exceptions.
   apache::thrift::GlobalOutput.setOutputFunction([](const char*) {});
 
@@ -155,34 +182,46 @@ Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
   socket->setInterruptableChildren(false);
   socket->setKeepAlive(true);
   socket->setSendTimeout(kSendTimeoutMs);
-  std::unique_ptr<RpcServer> self(new RpcServer);
-  const auto layers = std::make_shared<Layers>(options, self->stopping_, std::move(service));
   const auto server = std::make_shared<apache::thrift::server::TThreadedServer>(
       std::static_pointer_cast<apache::thrift::TProcessorFactory>(layers), socket, layers, layers);
   server->setConcurrentClientLimit(options.max_connections);
 
   const auto started = std::make_shared<std::promise<Status>>();
-  self->server_ = server;
-  self->events_ = std::make_shared<Events>([started, socket, &rpc = *self] {
-    rpc.port_ = socket->getPort();
+  server_ = server;
+  events_ = std::make_shared<Events>(options.max_connections, [started, socket, this] {
+    port_ = socket->getPort();
     started->set_value({});
   });
-  server->setServerEventHandler(self->events_);
+  server->setServerEventHandler(events_);
   std::future<Status> outcome = started->get_future();
-  self->thread_ = std::thread([started, address = options.listen.ToString(), &rpc = *self] {
+  thread_ = std::thread([started, address = options.listen.ToString(), this] {
     try {
-      rpc.server_->serve();
+      server_->serve();
     } catch (const apache::thrift::TException& error) {
-      if (rpc.port_ == 0) {
+      if (port_ == 0) {
         started->set_value(IoError("cannot listen on {}: {}", address, error.what()));
         return;
       }
       LOG(ERROR) << error.what();
     }
     // One failed accept ends serve() and closes the port; a deaf process must not linger.
-    LOG_IF(FATAL, !rpc.stopping_) << "stopped accepting connections on " << address;
+    LOG_IF(FATAL, !stopping_) << "stopped accepting connections on " << address;
   });
-  RETURN_IF_ERROR(outcome.get());
+  return outcome.get();
+}
+
+Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
+                                                    std::shared_ptr<TProcessor> service) {
+  std::unique_ptr<RpcServer> self(new RpcServer);
+  RETURN_IF_ERROR(self->Listen(
+      options, std::make_shared<Layers>(options, self->stopping_, std::move(service))));
+  return self;
+}
+
+Result<std::unique_ptr<RpcServer>> RpcServer::StartPlain(const Options& options,
+                                                         Conversation converse) {
+  std::unique_ptr<RpcServer> self(new RpcServer);
+  RETURN_IF_ERROR(self->Listen(options, std::make_shared<PlainLayers>(std::move(converse))));
   return self;
 }
 

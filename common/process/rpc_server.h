@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 #include <thread>
@@ -33,6 +34,12 @@ class RpcServer {
   static Result<std::unique_ptr<RpcServer>> Start(
       const Options& options, std::shared_ptr<apache::thrift::TProcessor> service);
 
+  // For another protocol, with no greeting. `converse` has the socket until it returns, which it
+  // should do once reading finds the end.
+  using Conversation = std::function<void(int socket)>;
+  static Result<std::unique_ptr<RpcServer>> StartPlain(const Options& options,
+                                                       Conversation converse);
+
   // Closes the port and waits for the calls under way.
   ~RpcServer();
 
@@ -42,6 +49,9 @@ class RpcServer {
   class Events;
 
   RpcServer() = default;
+  // `layers` makes a connection's processor, transport and protocol.
+  template <typename Factories>
+  Status Listen(const Options& options, const std::shared_ptr<Factories>& layers);
 
   std::shared_ptr<Events> events_;
   std::shared_ptr<apache::thrift::server::TServer> server_;

@@ -6,16 +6,15 @@
 #include <functional>
 
 #include "common/errors.h"
+#include "common/process/toml_file.h"
 #include "common/rpc/transport.h"
 #include "common/schema_rules.h"
 #include "common/text.h"
-#include "common/text_input.h"
 #include "regiondb/bytes.h"
 
 namespace regiondb {
 namespace {
 
-constexpr uint64_t kMaxFileSize = kMiB;
 constexpr uint64_t kHuge = kGiB * kGiB;
 
 // One setting, bound to its field.
@@ -121,6 +120,13 @@ std::vector<Setting> Bind(Settings& s) {
       Size("storage.disk_reserve", s.storage.disk_reserve, 0),
       Size("wal.segment_size", s.wal.segment_size, 64 * kKiB, kGiB),
       Size("wal.max_size", s.wal.max_size, 0),
+      Text("gateway.templates", s.gateway.templates),
+      Time("gateway.timeout", s.gateway.timeout),
+      Time("gateway.stall_timeout", s.gateway.stall_timeout),
+      Time("gateway.scanner_timeout", s.gateway.scanner_timeout),
+      Size("gateway.scanner_memory", s.gateway.scanner_memory, 64 * kKiB),
+      Size("gateway.reply_size", s.gateway.reply_size, 4 * kMiB, kGiB),
+      Count("gateway.large_calls", s.gateway.large_calls, 1000),
       Size("limits.row_key_size", s.limits.row_key_size, 1, kMaxRowKeySize),
       Size("limits.cell_size", s.limits.cell_size, 1),
       Size("limits.request_size", s.limits.request_size, 128 * kKiB, kMaxRequestSize),
@@ -179,21 +185,9 @@ std::vector<std::string> Settings::Keys() {
 }
 
 Result<std::vector<std::string>> Settings::Load(const std::string& path) {
-  ASSIGN_OR_RETURN(TextInput input, TextInput::Open(path));
-  std::string text;
-  for (std::string line; input.ReadLine(line, kMaxFileSize);) {
-    text.append(line).push_back('\n');
-    if (text.size() > kMaxFileSize) {
-      return InvalidArgument("{} is larger than {}", path, FormatSize(kMaxFileSize));
-    }
-  }
-  RETURN_IF_ERROR(input.status());
+  ASSIGN_OR_RETURN(const toml::table file, ReadTomlFile(path));
   std::vector<std::string> keys;
-  try {
-    RETURN_IF_ERROR(LoadTable(toml::parse(text), "", *this, keys).WithContext(path));
-  } catch (const toml::parse_error& error) {
-    return InvalidArgument("{}: line {}: {}", path, error.source().begin.line, error.description());
-  }
+  RETURN_IF_ERROR(LoadTable(file, "", *this, keys).WithContext(path));
   return keys;
 }
 

@@ -1,4 +1,4 @@
-// The settings of masters and region servers. conf/regiondb.toml explains each.
+// The settings of masters, region servers and gateways. conf/regiondb.toml explains each.
 #pragma once
 
 #include <cstdint>
@@ -57,6 +57,17 @@ struct Settings {
     uint64_t segment_size = 4 * kMiB;
     uint64_t max_size = 256 * kMiB;
   } wal;
+
+  struct Gateway {
+    static constexpr const char* kUsualTemplates = "templates.toml";
+    std::string templates = kUsualTemplates;
+    Millis timeout{30'000};
+    Millis stall_timeout{30'000};
+    Millis scanner_timeout = std::chrono::minutes(2);
+    uint64_t scanner_memory = 64 * kMiB;
+    uint64_t reply_size = 64 * kMiB;
+    uint64_t large_calls = 4;
+  } gateway;
 
   Limits limits;
   uint64_t max_regions_per_create = 10'000;

@@ -48,12 +48,13 @@ wire::Family ToWire(const Family& family) {
   out.id = Signed(family.id);
   out.versions = family.versions;
   out.ttl_ms = family.ttl.count();
+  out.notes = family.notes;
   return out;
 }
 
 Family FromWire(const wire::Family& family) {
   return {family.name, Unsigned(family.id), family.versions,
-          std::chrono::milliseconds(family.ttl_ms)};
+          std::chrono::milliseconds(family.ttl_ms), family.notes};
 }
 
 wire::Hashing ToWire(const Hashing& hashing) {
@@ -216,11 +217,24 @@ MasterRecord FromWire(const wire::Master& master) {
   return {Unsigned(master.id), master.address, master.active};
 }
 
+wire::Gateway ToWire(const GatewayRecord& gateway) {
+  wire::Gateway out;
+  out.id = Signed(gateway.id);
+  out.address = gateway.address;
+  out.thrift2_address = gateway.thrift2_address;
+  return out;
+}
+
+GatewayRecord FromWire(const wire::Gateway& gateway) {
+  return {Unsigned(gateway.id), gateway.address, gateway.thrift2_address};
+}
+
 wire::Policy ToWire(const Policy& policy) {
   wire::Policy out;
   out.mode = static_cast<int32_t>(policy.mode);
   out.balancing = policy.balancing;
   out.interrupted = policy.interrupted;
+  out.namespaces = policy.namespaces;
   for (const auto& [server, role] : policy.roles) {
     wire::Role& entry = out.roles.emplace_back();
     entry.server = ToWire(server);
@@ -235,7 +249,8 @@ Policy FromWire(const wire::Policy& policy) {
   Policy out{.mode = static_cast<BalancerMode>(policy.mode),
              .balancing = policy.balancing,
              .recent_requests = IdsFromWire<uint64_t>(policy.recent_requests),
-             .interrupted = policy.interrupted};
+             .interrupted = policy.interrupted,
+             .namespaces = policy.namespaces};
   for (const wire::Role& role : policy.roles) {
     out.roles[ServerId(role.server)] = {static_cast<Duty>(role.duty), role.label};
   }
@@ -253,6 +268,7 @@ wire::MapChange ToWire(const MapChange& change) {
     out.__isset.members = true;
     out.members.masters = ToWire(change.members->masters);
     out.members.servers = ToWire(change.members->servers);
+    out.members.gateways = ToWire(change.members->gateways);
   }
   return out;
 }
@@ -264,7 +280,8 @@ MapChange FromWire(const wire::MapChange& change) {
                 .removed_regions = IdsFromWire<RegionId>(change.removed_regions)};
   if (change.__isset.policy) out.policy = FromWire(change.policy);
   if (change.__isset.members) {
-    out.members = {FromWire(change.members.masters), FromWire(change.members.servers)};
+    out.members = {FromWire(change.members.masters), FromWire(change.members.servers),
+                   FromWire(change.members.gateways)};
   }
   return out;
 }
@@ -274,6 +291,7 @@ wire::FamilySpec ToWire(const FamilySpec& spec) {
   out.name = spec.name;
   if (spec.versions) out.__set_versions(*spec.versions);
   if (spec.ttl) out.__set_ttl_ms(spec.ttl->count());
+  if (spec.notes) out.__set_notes(*spec.notes);
   return out;
 }
 
@@ -281,6 +299,7 @@ FamilySpec FromWire(const wire::FamilySpec& spec) {
   FamilySpec out{spec.name};
   if (spec.__isset.versions) out.versions = spec.versions;
   if (spec.__isset.ttl_ms) out.ttl = std::chrono::milliseconds(spec.ttl_ms);
+  if (spec.__isset.notes) out.notes = spec.notes;
   return out;
 }
 

@@ -125,8 +125,9 @@ void OnReadTimeout(transport::TTransport& framed, std::function<bool()> wait_on)
   Under(framed).OnTimeout(std::move(wait_on));
 }
 
-int SocketOf(transport::TTransport& framed) {
-  return dynamic_cast<transport::TSocket&>(Under(framed).socket()).getSocketFD();
+int SocketOf(transport::TTransport& connection) {
+  auto* const bare = dynamic_cast<transport::TSocket*>(&connection);
+  return bare != nullptr ? bare->getSocketFD() : SocketOf(Under(connection).socket());
 }
 
 }  // namespace regiondb

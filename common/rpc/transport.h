@@ -34,7 +34,7 @@ std::shared_ptr<apache::thrift::protocol::TProtocol> BinaryProtocol(
 // Has `framed` call `wait_on` when a read times out, and read again if that returns true.
 void OnReadTimeout(apache::thrift::transport::TTransport& framed, std::function<bool()> wait_on);
 
-// The descriptor under what Framed made.
-int SocketOf(apache::thrift::transport::TTransport& framed);
+// The descriptor of a socket, or of the one under what Framed made.
+int SocketOf(apache::thrift::transport::TTransport& connection);
 
 }  // namespace regiondb

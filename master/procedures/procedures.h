@@ -34,6 +34,10 @@ Status DropTable(const ClusterState& state, const AdminRequest& request, TableId
 Status SplitTable(const ClusterState& state, const AdminRequest& request,
                   const std::vector<std::string>& rows, Plan& plan);
 
+Status ChangeNamespace(const ClusterState& state, const AdminRequest& request,
+                       const std::string& name, NamespaceChange change, const Notes& notes,
+                       Plan& plan);
+
 // `boundary` is where the two met when the caller looked.
 Status MergeRegions(const ClusterState& state, const AdminRequest& request, RegionId lower,
                     RegionId upper, const std::string& boundary, Plan& plan);

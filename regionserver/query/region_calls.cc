@@ -17,6 +17,7 @@ using Purpose = Replica::Purpose;
 
 // A get of more than this is answered "too wide", and the client pages through the row.
 constexpr uint64_t kMaxGetSize = 4 * kMiB;
+constexpr uint64_t kMaxExaminedByGets = 32 * kMiB;  // A filter may read much, and keep little.
 // Applying an entry may have to create or flush a store, so a batch may make only so many.
 constexpr uint64_t kRoomPerEntry = 32 * kKiB;
 
@@ -125,10 +126,11 @@ Status ServeGets(RegionCall& call, std::span<const Operation> gets, std::string_
   ASSIGN_OR_RETURN(const Replica::Access access, EnterToRead(call));
   const CellRules& rules = access.state().rules;
   ASSIGN_OR_RETURN(const Selection selected, Selection::Parse(selection, rules.schema));
-  RowReader reader(rules, selected, call.replica.context().now_ms());
+  RowReader reader(rules, selected, /*reverse=*/false, call.replica.context().now_ms());
   size_t served = 0;
+  uint64_t examined = 0;
   for (const Operation& get : gets) {
-    if (outcomes.size() >= room) break;
+    if (outcomes.size() >= room || examined >= kMaxExaminedByGets) break;
     ++served;
     RETURN_IF_ERROR(CheckHolds(access.state(), {get.row}));
     if (const Status valid = CheckStoredKey(rules.schema.hashing, limits, get.row); !valid.ok()) {
@@ -137,8 +139,9 @@ Status ServeGets(RegionCall& call, std::span<const Operation> gets, std::string_
     }
     const Result<RowReader::Piece> row = reader.Get(access.store(), get.row, kMaxGetSize);
     if (!row.ok()) return call.replica.NoteRead(row.status());
-    PutOutcome(outcomes, row->resume_at.empty() ? Outcome{OutcomeKind::kDone, row->cells}
-                                                : Outcome{OutcomeKind::kTooWide});
+    if (!row->cells.empty() || selected.filter()) examined += reader.examined();
+    PutOutcome(outcomes, row->rest.position.empty() ? Outcome{OutcomeKind::kDone, row->cells}
+                                                    : Outcome{OutcomeKind::kTooWide});
   }
   room -= std::min<uint64_t>(room, outcomes.size());
   call.replica.traffic().Note(gets.first(served), /*writes=*/false, MeterTime(call));
@@ -211,7 +214,7 @@ Result<Page> ServePage(RegionCall& call, const PageRequest& request, std::string
   Result<Page> page = ReadPage(access.store(), state.range, state.rules, selected, request,
                                call.replica.context().now_ms());
   if (!page.ok()) return call.replica.NoteRead(page.status());
-  Decoder first(page->rows);
+  Decoder first(request.yield == PageYield::kRows ? std::string_view(page->rows) : "");
   call.replica.traffic().Note(
       first.done() ? std::string_view(std::max(rows.start, state.range.start))
                    : TakePageRow(first).key,

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "common/errors.h"
+#include "common/filter/matcher.h"
 #include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
@@ -29,6 +30,14 @@ Result<std::string> Incremented(std::optional<std::string_view> value, const Ste
                            *present, amount);
   }
   return EncodeInt64(sum);
+}
+
+bool Satisfies(const Step& condition, bool present, std::string_view value) {
+  if (condition.kind == StepKind::kIfEmpty) return value.empty();
+  const auto* const compare = std::ranges::find(kComparingSteps, condition.kind);
+  if (compare == kComparingSteps.end()) return present == (condition.kind == StepKind::kIfPresent);
+  return present && Holds(static_cast<Compare>(compare - kComparingSteps.begin()),
+                          value.compare(condition.value));
 }
 
 }  // namespace
@@ -95,10 +104,7 @@ Result<bool> RowMutations::ConditionsHold(const std::vector<Step>& steps) {
       ASSIGN_OR_RETURN(value, editor_->NewestValue(step.column));
       present = value.has_value();
     }
-    const bool holds = step.kind == StepKind::kIfEqual
-                           ? value == step.value
-                           : present == (step.kind == StepKind::kIfPresent);
-    if (!holds) return false;
+    if (!Satisfies(step, present, value.value_or(""))) return false;
   }
   return true;
 }
@@ -114,6 +120,7 @@ Status RowMutations::ApplySteps(const std::vector<Step>& steps) {
     ASSIGN_OR_RETURN(const std::string value, NewValue(step));
     PutBytes(bytes_, value);
     RETURN_IF_ERROR(editor_->Apply({StepKind::kPut, step.column, {}, editor_->Keep(value)}));
+    PutVarint(bytes_, editor_->NewestTimestamp(step.column));
   }
   return {};
 }

@@ -1,115 +1,104 @@
 #include "regionserver/query/row_reader.h"
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "regionserver/storage/keys.h"
 #include "regionserver/storage/row_value.h"
 
 namespace regiondb {
 
+RowReader::RowReader(const CellRules& rules, const Selection& selection, bool reverse,
+                     int64_t now_ms)
+    : hashing_(rules.schema.hashing), walker_(rules, selection, now_ms) {
+  if (selection.filter())
+    filter_.emplace(*selection.filter(), reverse, selection.options().versions);
+}
+
 Result<RowReader::Piece> RowReader::Get(const RegionStore& store, std::string_view row,
                                         uint64_t max_bytes) {
-  StartRow(row, "");
+  if (filter_) RETURN_IF_ERROR(filter_->Restore(""));
   const std::string key = keys::Head(row);
   ASSIGN_OR_RETURN(fetched_, store.Get(key));
-  if (!fetched_) return piece();
+  if (!fetched_) return Piece();
   ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(*fetched_));
-  if (head.kind == RowValue::kWhole) return ReadWhole(head.body);
+  if (head.kind == RowValue::kWhole) {
+    RETURN_IF_ERROR(walker_.Open(row, *fetched_, nullptr));
+    return Pack(row, {}, max_bytes);
+  }
+
   // The head is read again, so that it and the chunks come from one instant.
   Cursor cursor = store.NewCursor(RegionStore::Caching::kCache);
   cursor.Seek(key);
+  Piece piece;
   if (cursor.valid() && cursor.key() == key) {
-    ASSIGN_OR_RETURN(const Piece read, Read(cursor, row, "", max_bytes));
-    if (read.cells.data() != cells_.data()) cells_ = read.cells;  // They must outlive the cursor.
+    ASSIGN_OR_RETURN(piece, Read(cursor, row, {}, max_bytes));
+    // They must outlive the cursor.
+    if (piece.cells.data() != cells_.data()) piece.cells = cells_ = piece.cells;
   }
   RETURN_IF_ERROR(cursor.status());
-  return piece();
+  return piece;
 }
 
-Result<RowReader::Piece> RowReader::Read(Cursor& cursor, std::string_view row,
-                                         std::string_view from, uint64_t max_bytes) {
-  StartRow(row, from);
-  ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(cursor.value()));
-  if (head.kind == RowValue::kWhole) return ReadWhole(head.body);
-  RETURN_IF_ERROR(ReadChunks(cursor, max_bytes));
-  return piece();
+Result<RowReader::Piece> RowReader::Read(Cursor& cursor, std::string_view row, const Pause& from,
+                                         uint64_t max_bytes) {
+  RETURN_IF_ERROR(walker_.Open(row, cursor.value(), &cursor));
+  return Pack(row, from, max_bytes);
 }
 
-// Most reads want every cell, and then the stored bytes are the answer.
-Result<RowReader::Piece> RowReader::ReadWhole(std::string_view packed) {
-  bool verbatim = skip_below_.empty();
-  CellReader reader(packed);
-  while (verbatim && reader.Next()) verbatim = Wants(reader.cell());
-  if (verbatim && reader.ok()) return Piece{.cells = packed, .examined = packed.size()};
-  family_.clear();
-  RETURN_IF_ERROR(ReadCells(packed, UINT64_MAX));
-  return piece();
+Result<bool> RowReader::Admit(std::string_view row) {
+  if (!filter_) return true;
+  return filter_->Admit(UserKey(hashing_, row),
+                        [this](const FilterRun::Visit& visit) { return walker_.Walk("", visit); });
 }
 
-void RowReader::StartRow(std::string_view row, std::string_view from) {
-  retention_.StartRow(row);
+template <typename Function>
+bool RowReader::Sift(const CellView& cell, Function&& visit) {
+  const std::optional<std::string_view> value = filter_ ? filter_->Pass(cell) : cell.value;
+  if (value && !visit(CellView{cell.family, cell.qualifier, cell.timestamp, *value})) return false;
+  return !filter_ || !filter_->spent();
+}
+
+Status RowReader::Visit(Cursor& cursor, std::string_view row, const FilterRun::Visit& visit) {
+  RETURN_IF_ERROR(walker_.Open(row, cursor.value(), &cursor));
+  ASSIGN_OR_RETURN(const bool admitted, Admit(row));
+  if (!admitted) return {};
+  return walker_.Walk("", [&](const CellView& cell) { return Sift(cell, visit); });
+}
+
+Result<RowReader::Piece> RowReader::Pack(std::string_view row, const Pause& from,
+                                         uint64_t max_bytes) {
+  if (!from.position.empty()) {
+    if (filter_) RETURN_IF_ERROR(filter_->RestoreRow(from.filter));
+  } else if (filter_) {
+    ASSIGN_OR_RETURN(const bool admitted, Admit(row));
+    if (!admitted) return Piece();
+  } else if (const std::optional<std::string_view> all = walker_.Verbatim()) {
+    return Piece{*all};  // Most reads want every cell.
+  }
+
   cells_.clear();
-  writer_.emplace(cells_);
-  skip_below_ = from;
-  resume_at_.clear();
-  examined_ = 0;
-  family_.clear();
-}
-
-Status RowReader::ReadChunks(Cursor& cursor, uint64_t max_bytes) {
-  const std::string head(cursor.key());
-  // Versions are counted from the newest, so a resumed column is read from its start.
-  std::optional<std::string> wanted = selection_.NextPosition(keys::ColumnStart(skip_below_));
-  while (wanted && resume_at_.empty()) {
-    cursor.Next();
-    if (const std::string target = head + *wanted; cursor.valid() && cursor.key() < target) {
-      cursor.Seek(target);
+  pause_position_.clear();
+  if (!walker_.wide()) max_bytes = UINT64_MAX;
+  CellWriter writer(cells_);
+  Piece piece;
+  const auto add = [&](const CellView& kept) {
+    if (pause_position_.empty()) {
+      writer.Add(kept);
+      return true;
     }
-    RETURN_IF_ERROR(cursor.status());
-    if (!cursor.valid() || !cursor.key().starts_with(head)) {
-      return Corruption("a wide row has lost its last chunk");
-    }
-    ASSIGN_OR_RETURN(const RowValue chunk, RowValue::ParseChunk(cursor.value()));
-    RETURN_IF_ERROR(ReadCells(chunk.body, max_bytes));
-    const std::string_view position = cursor.key().substr(head.size());
-    if (position == keys::kLastPosition) break;
-    wanted = selection_.NextPosition(position);
-  }
-  return {};
-}
-
-Status RowReader::ReadCells(std::string_view packed, uint64_t max_bytes) {
-  examined_ += packed.size();
-  CellReader reader(packed);
-  while (reader.Next()) {
-    const CellView& cell = reader.cell();
-    if (!Wants(cell)) continue;
-    if (!skip_below_.empty()) {
-      if (keys::Position(cell) < skip_below_) continue;
-      skip_below_.clear();
-    }
-    if (!cells_.empty() && cells_.size() >= max_bytes) {
-      resume_at_ = keys::Position(cell);
-      break;
-    }
-    writer_->Add({cell.family, cell.qualifier, cell.timestamp, cell.value});
-  }
-  return reader.ok() ? Status() : Corruption("a stored row is damaged");
-}
-
-bool RowReader::Wants(const CellView& cell) {
-  const ReadOptions& options = selection_.options();
-  if (!cell.SameColumn({family_, qualifier_})) {
-    if (family_ != cell.family) family_ = cell.family;
-    qualifier_ = cell.qualifier;
-    versions_wanted_ = selection_.HasColumn(cell.family, cell.qualifier) ? options.versions : 0;
-    retention_.StartColumn(cell.family);
-  }
-  if (versions_wanted_ == 0 || !retention_.Keeps(cell)) return false;
-  if (cell.timestamp < options.min_timestamp || cell.timestamp >= options.max_timestamp) {
+    piece.rest = {pause_position_, pause_filter_};
     return false;
-  }
-  --versions_wanted_;
-  return true;
+  };
+  // Once it is full, it looks on only to learn whether any cell is left.
+  RETURN_IF_ERROR(walker_.Walk(from.position, [&](const CellView& cell) {
+    if (cells_.size() >= max_bytes && !cells_.empty() && pause_position_.empty()) {
+      pause_position_ = keys::Position(cell);
+      if (filter_) pause_filter_ = filter_->SaveRow();
+    }
+    return Sift(cell, add);
+  }));
+  piece.cells = cells_;
+  return piece;
 }
 
 }  // namespace regiondb

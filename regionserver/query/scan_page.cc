@@ -3,6 +3,9 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/hashing.h"
+#include "common/key_ranges.h"
+#include "regionserver/query/page_summary.h"
 #include "regionserver/query/row_reader.h"
 #include "regionserver/storage/keys.h"
 #include "regionserver/storage/row_value.h"
@@ -14,36 +17,77 @@ namespace {
 constexpr uint64_t kMaxExamined = 8 * kMiB;
 constexpr uint64_t kExaminedPerRow = 128;
 
+// A long filter takes longer over each byte.
+uint64_t ExaminedPerPage(const Selection& selection) {
+  constexpr uint64_t kTermsPerUnit = 8;
+  return kMaxExamined / (1 + (selection.filter() ? selection.filter()->size : 0) / kTermsPerUnit);
+}
+
 class PageReader {
  public:
   PageReader(const RegionStore& store, const CellRules& rules, const Selection& selection,
              const PageRequest& request, int64_t now_ms)
       : request_(request),
-        schema_version_(rules.schema.version),
+        schema_(rules.schema),
+        max_examined_(ExaminedPerPage(selection)),
+        states_rows_(selection.filter() && selection.filter()->DependsOnOrder()),
+        reach_(selection.filter() ? selection.filter()->RowsToRead(request.reverse)
+                                  : std::vector<KeyRange>(1)),
         cursor_(store.NewCursor(RegionStore::Caching::kCache)),
-        reader_(rules, selection, now_ms) {}
+        reader_(rules, selection, request.reverse, now_ms),
+        filter_(reader_.filter()) {}
 
   Result<Page> Read(const KeyRange& region) {
-    const KeyRange bounds = keys::OfRows(request_.cursor.rows.Intersect(region));
-    if (request_.reverse) {
-      cursor_.SeekBefore(bounds.stop);
-    } else {
-      cursor_.Seek(bounds.start);
+    if (request_.yield != PageYield::kRows) {
+      ASSIGN_OR_RETURN(summary_, PageSummary::For(request_, schema_));
     }
+    filter_state_ = request_.cursor.filter_state;
+    if (filter_) RETURN_IF_ERROR(filter_->Restore(filter_state_));
+    const KeyRange bounds = keys::OfRows(request_.cursor.rows.Intersect(region));
+    SeekInto(bounds);
     Result<bool> more = OnRowIn(bounds);
     if (more.ok() && !request_.cursor.token.empty()) RETURN_IF_ERROR(Resume(*more));
-    while (more.ok() && *more && !page_.next) {
-      RETURN_IF_ERROR(ReadRow());
-      if (!page_.next) more = OnRowIn(bounds);
+    while (more.ok() && *more && !ended()) {
+      if (!Contains(reach_, UserKey(schema_.hashing, row_))) {
+        SkipGap(region);
+      } else {
+        RETURN_IF_ERROR(summary_ ? SummarizeRow() : ReadRow());
+      }
+      if (!ended()) more = OnRowIn(bounds);
     }
     RETURN_IF_ERROR(cursor_.status());
     RETURN_IF_ERROR(more.status());
-    if (!page_.next) LeaveRegion(region);
+
+    if (!ended()) LeaveRegion(region);
     if (page_.next && page_.next->rows.empty()) page_.next.reset();
+    if (page_.next) page_.next->filter_state = filter_state_;
+    if (summary_) page_.rows = summary_->Encode();
     return std::move(page_);
   }
 
  private:
+  bool ended() const { return page_.next || finished_; }
+
+  void SeekInto(const KeyRange& bounds) {
+    request_.reverse ? cursor_.SeekBefore(bounds.stop) : cursor_.Seek(bounds.start);
+  }
+
+  // From a row that the filter cannot match, to the next keys of its bucket that it can.
+  void SkipGap(const KeyRange& region) {
+    const std::string_view key = UserKey(schema_.hashing, row_);
+    std::optional<KeyRange> rest = NextStretch(reach_, key, request_.reverse);
+    finished_ = !rest;
+    if (!rest) return;
+    (request_.reverse ? rest->stop : rest->start).insert(0, row_, 0, row_.size() - key.size());
+    rest = rest->Intersect(request_.cursor.rows);
+    examined_ += kExaminedPerRow;
+    if (rest->Overlaps(region) && examined_ < max_examined_) {
+      SeekInto(keys::OfRows(*rest));
+    } else {
+      page_.next = {*std::move(rest)};
+    }
+  }
+
   // Moves the cursor to the head of the row that it is in, and sets `row_`.
   Result<bool> OnRowIn(const KeyRange& bounds) {
     if (!cursor_.valid() || !bounds.Contains(cursor_.key())) return false;
@@ -55,18 +99,18 @@ class PageReader {
     return cursor_.valid();
   }
 
-  // The token holds the row, the schema version, the row's head as it was, and a position.
+  // The token holds the row, the schema version, the row's head as it was, and the pause.
   Status Resume(bool on_row) {
     Decoder token(request_.cursor.token);
     const bool same_row = token.Bytes() == row_ && on_row;
-    const bool same_schema = token.Varint() == schema_version_;
+    const bool same_schema = token.Varint() == schema_.version;
     const std::string_view head = token.Bytes();
-    const std::string_view position = token.Bytes();
+    const RowReader::Pause pause{token.Bytes(), token.Bytes()};
     if (!token.ok()) return InvalidArgument("malformed scan token");
     if (!request_.pieces && !(same_row && same_schema && head == cursor_.value())) {
       StartRowAgain();
     } else if (same_row) {
-      from_ = position;
+      from_ = pause;
     }
     return {};
   }
@@ -78,37 +122,61 @@ class PageReader {
 
   Status ReadRow() {
     ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(cursor_.value()));
-    const bool wide = head.kind == RowValue::kWideHead;
-    const bool resumed = !from_.empty();
-    const std::string wide_head(wide ? cursor_.value() : "");
+    const std::string wide_head(head.kind == RowValue::kWideHead ? cursor_.value() : "");
+    const RowReader::Pause from = std::exchange(from_, {});
     ASSIGN_OR_RETURN(const RowReader::Piece piece,
-                     reader_.Read(cursor_, row_, std::exchange(from_, {}),
-                                  request_.count_only ? 0 : request_.max_bytes));
-    examined_ += piece.examined + kExaminedPerRow;
-    if (resumed && piece.cells.empty() && !request_.pieces) {
+                     reader_.Read(cursor_, row_, from, request_.max_bytes));
+    if (!from.position.empty() && piece.cells.empty() && !request_.pieces) {
       // The rest has expired, so the client's half is no longer the row.
       StartRowAgain();
       return {};
     }
-    const bool continues = !request_.count_only && !piece.resume_at.empty();
-    if (!piece.cells.empty()) {
-      if (!request_.count_only) PutPageRow(page_.rows, {row_, continues, piece.cells});
-      if (!continues) ++page_.whole_rows;
-    }
 
-    if (continues) {
+    const bool large = !piece.rest.position.empty() || piece.cells.size() > request_.max_bytes;
+    const bool is_due = !from.position.empty() ||
+                        (request_.large_rows == LargeRows::kSendFirst && page_.rows.empty());
+    if (large && !is_due && request_.large_rows != LargeRows::kSend) {
+      page_.deferred_row = row_;
       page_.next = {Remaining(true)};
-      PutBytes(page_.next->token, row_);
-      PutVarint(page_.next->token, schema_version_);
-      PutBytes(page_.next->token, wide_head);
-      PutBytes(page_.next->token, piece.resume_at);
-    } else if (page_.whole_rows >= request_.max_rows || page_.rows.size() >= request_.max_bytes ||
-               examined_ >= kMaxExamined) {
+      return {};
+    }
+    if (piece.rest.position.empty()) {
+      if (filter_) filter_state_ = filter_->Save();
+      if (!piece.cells.empty()) {
+        const std::string_view state = filter_state_;
+        PutPageRow(page_.rows, {row_, false, piece.cells, states_rows_ ? state : ""});
+      }
+      FinishRow(!piece.cells.empty());
+      return {};
+    }
+    PutPageRow(page_.rows, {row_, true, piece.cells});
+    page_.next = {Remaining(true)};
+    PutBytes(page_.next->token, row_);
+    PutVarint(page_.next->token, schema_.version);
+    PutBytes(page_.next->token, wide_head);
+    PutBytes(page_.next->token, piece.rest.position);
+    PutBytes(page_.next->token, piece.rest.filter);
+    return {};
+  }
+
+  Status SummarizeRow() {
+    ASSIGN_OR_RETURN(const bool counts, summary_->AddRow(reader_, cursor_, row_));
+    if (filter_) filter_state_ = filter_->Save();
+    FinishRow(counts);
+    return {};
+  }
+
+  void FinishRow(bool counts) {
+    page_.whole_rows += counts ? 1 : 0;
+    examined_ += reader_.examined() + row_.size() + kExaminedPerRow;
+    if (filter_ && filter_->finished()) {
+      finished_ = true;
+    } else if (page_.whole_rows >= request_.max_rows || examined_ >= max_examined_ ||
+               (!summary_ && page_.rows.size() >= request_.max_bytes)) {
       page_.next = {Remaining(false)};
     } else {
-      LeaveRow(wide);
+      LeaveRow(reader_.wide());
     }
-    return {};
   }
 
   void LeaveRow(bool wide) {
@@ -137,13 +205,20 @@ class PageReader {
   }
 
   const PageRequest& request_;
-  const uint64_t schema_version_;
+  const Schema& schema_;
+  const uint64_t max_examined_;
+  const bool states_rows_;
+  const std::vector<KeyRange> reach_;  // Of users' keys.
   Cursor cursor_;
   RowReader reader_;
+  std::optional<FilterRun>& filter_;
+  std::optional<PageSummary> summary_;
   Page page_;
   std::string row_;
-  std::string_view from_;
+  RowReader::Pause from_;
   uint64_t examined_ = 0;
+  std::string filter_state_;  // As of the last whole row.
+  bool finished_ = false;     // The filter has ended the scan.
 };
 
 }  // namespace

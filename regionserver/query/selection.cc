@@ -1,9 +1,9 @@
 #include "regionserver/query/selection.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "common/errors.h"
+#include "common/key_ranges.h"
 #include "common/schema_rules.h"
 #include "regionserver/storage/keys.h"
 
@@ -15,24 +15,43 @@ bool Before(const ColumnName& a, const ColumnName& b) {
   return std::tie(a.family, a.qualifier) < std::tie(b.family, b.qualifier);
 }
 
+std::vector<KeyRange> PositionsOf(std::vector<KeyRange> qualifiers, const Schema& schema) {
+  constexpr size_t kMaxSpans = 4096;
+  if (qualifiers.size() * schema.families.size() > kMaxSpans) {
+    qualifiers = {{qualifiers.front().start, qualifiers.back().stop}};
+  }
+  std::vector<KeyRange> positions;
+  for (const Family& family : schema.families) {
+    for (const auto& [start, stop] : qualifiers) {
+      positions.push_back({keys::PositionsOfColumn(family.name, start).start,
+                           stop.empty() ? keys::PositionsOfFamily(family.name).stop
+                                        : keys::PositionsOfColumn(family.name, stop).start});
+    }
+  }
+  return positions;
+}
+
 }  // namespace
 
 Result<Selection> Selection::Parse(std::string_view packed, const Schema& schema) {
-  ASSIGN_OR_RETURN(ReadOptions options, DecodeReadOptions(packed));
+  std::string_view filter;
+  ASSIGN_OR_RETURN(ReadOptions options, DecodeReadOptions(packed, filter));
   Selection selection(std::move(options));
+  std::vector<KeyRange> positions;
   for (const std::string& text : selection.options_.columns) {
     const ColumnName column = ColumnName::Parse(text);
     if (schema.FindFamily(column.family) == nullptr) return NoSuchFamily(schema, column.family);
     selection.columns_.push_back(column);
+    positions.push_back(column.qualifier ? keys::PositionsOfColumn(column.family, *column.qualifier)
+                                         : keys::PositionsOfFamily(column.family));
   }
   std::ranges::sort(selection.columns_, Before);
-  for (const ColumnName& column : selection.columns_) {
-    KeyRange span = column.qualifier ? keys::PositionsOfColumn(column.family, *column.qualifier)
-                                     : keys::PositionsOfFamily(column.family);
-    if (selection.positions_.empty() || span.stop > selection.positions_.back().stop) {
-      selection.positions_.push_back(std::move(span));
-    }
-  }
+  if (!positions.empty()) selection.positions_ = Unite(std::move(positions));
+  if (filter.empty()) return selection;
+
+  ASSIGN_OR_RETURN(selection.filter_, FilterTree::Parse(filter));
+  selection.positions_ = Intersect(selection.positions_.value_or(std::vector<KeyRange>(1)),
+                                   PositionsOf(selection.filter_->QualifiersToRead(), schema));
   return selection;
 }
 
@@ -41,10 +60,16 @@ bool Selection::HasColumn(std::string_view family, std::string_view qualifier) c
          std::ranges::binary_search(columns_, ColumnName{family, qualifier}, Before);
 }
 
+std::pair<int64_t, int64_t> Selection::TimesOf(std::string_view family) const {
+  const auto own = options_.family_times.find(family);
+  if (own != options_.family_times.end()) return own->second;
+  return {options_.min_timestamp, options_.max_timestamp};
+}
+
 std::optional<std::string> Selection::NextPosition(std::string_view from) const {
-  if (columns_.empty()) return std::string(from);
-  const auto span = std::ranges::upper_bound(positions_, from, std::less(), &KeyRange::stop);
-  if (span == positions_.end()) return std::nullopt;
+  if (!positions_) return std::string(from);
+  const auto span = std::ranges::upper_bound(*positions_, from, std::less(), &KeyRange::stop);
+  if (span == positions_->end()) return std::nullopt;
   return std::string(std::max<std::string_view>(from, span->start));
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include <optional>
 
+#include "common/filter/tree.h"
 #include "common/operations.h"
 #include "regiondb/key_range.h"
 #include "regiondb/read_options.h"
@@ -19,17 +18,23 @@ class Selection {
   Selection(Selection&&) = default;  // No copies: `columns_` points into `options_`.
 
   const ReadOptions& options() const { return options_; }
-  bool HasColumn(std::string_view family, std::string_view qualifier) const;
+  const std::optional<FilterTree>& filter() const { return filter_; }
 
-  // The first position at or after `from` where a selected column could be, if there is one.
+  bool HasColumn(std::string_view family, std::string_view qualifier) const;
+  // The first is included, and the second is not.
+  std::pair<int64_t, int64_t> TimesOf(std::string_view family) const;
+
+  // The first position at or after `from` where a wanted column could be, if there is one.
   std::optional<std::string> NextPosition(std::string_view from) const;
 
  private:
   explicit Selection(ReadOptions options) : options_(std::move(options)) {}
 
   ReadOptions options_;
+  std::optional<FilterTree> filter_;
   std::vector<ColumnName> columns_;  // Sorted. Empty selects all.
-  std::vector<KeyRange> positions_;  // The same columns, disjoint and sorted.
+  // Where those that the filter needs are, unless that is everywhere. A set: see key_ranges.h.
+  std::optional<std::vector<KeyRange>> positions_;
 };
 
 }  // namespace regiondb

@@ -59,6 +59,7 @@ Status RowEditor::Apply(const Step& step) {
     case StepKind::kDeleteRow:
       return step.timestamp ? DeleteColumnsIn(std::nullopt, step) : DeleteEverything();
     case StepKind::kDeleteFamily:
+    case StepKind::kDeleteFamilyVersion:
       return DeleteColumnsIn(name.family, step);
     default:
       return DeleteFromColumn(column, step);
@@ -80,6 +81,11 @@ Result<std::optional<std::string_view>> RowEditor::NewestValue(std::string_view 
   retention_.StartColumn(key.first);
   if (*versions == 0 || retention_.IsDead(*Newest(key))) return std::optional<std::string_view>();
   return std::optional(Newest(key)->value);
+}
+
+int64_t RowEditor::NewestTimestamp(std::string_view column) const {
+  const ColumnName name = ColumnName::Parse(column);
+  return Newest({name.family, name.qualifier.value_or("")})->timestamp;
 }
 
 Result<bool> RowEditor::HasCells() {
@@ -212,7 +218,8 @@ Status RowEditor::Put(const Column& column, const Step& step) {
 Status RowEditor::DeleteFromColumn(const Column& column, const Step& step) {
   ASSIGN_OR_RETURN(int32_t* const versions, OpenColumn(column));
   auto cell = cells_.lower_bound({column.first, column.second, step.timestamp.value_or(INT64_MAX)});
-  const bool one = step.kind == StepKind::kDeleteVersion;
+  const bool one =
+      step.kind == StepKind::kDeleteVersion || step.kind == StepKind::kDeleteFamilyVersion;
   while (In(column, cell)) {
     if (one && cell->timestamp != step.timestamp.value_or(cell->timestamp)) break;
     cell = cells_.erase(cell);

@@ -34,6 +34,8 @@ class RowEditor {
   // As the steps so far have left the row. The column's family must exist.
   Result<std::optional<std::string_view>> NewestValue(std::string_view column);
   Result<bool> HasCells();
+  // Of a column that the last step has put.
+  int64_t NewestTimestamp(std::string_view column) const;
 
   // A copy that lasts as long as the editor.
   std::string_view Keep(std::string_view bytes);

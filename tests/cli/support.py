@@ -1,5 +1,6 @@
 """Clusters started by the scripts, for tests that act as a user does."""
 
+import atexit
 import json
 import os
 import pathlib
@@ -13,6 +14,9 @@ import unittest
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("REGIONDB_BUILD_DIR", ROOT / "build"))
 PORTS_PER_CLUSTER = 200
+STATE = tempfile.TemporaryDirectory()  # Where a copy keeps its bookmark.
+os.environ["XDG_STATE_HOME"] = STATE.name
+atexit.register(STATE.cleanup)
 
 
 def run(*command, stdin=b"", env=None):
@@ -90,6 +94,16 @@ class Cluster:
         assert len(rows) == len(lines), "a row came twice"
         return rows
 
+    def pid(self, name):
+        return int((self.dir / f"run/{name}.pid").read_text())
+
+    def daemon(self, *arguments):
+        result = self.script("regiondb-daemon.sh", *arguments)
+        assert result.returncode == 0, result.stderr
+
+    def gateway_port(self, field="address"):
+        return int(self.json("status")["gateways"][0][field].split(":")[1])
+
     def processes(self):
         """The pids of whatever is running with this cluster's data."""
         found = []
@@ -106,9 +120,13 @@ class ClusterTest(unittest.TestCase):
     """Tests that share one running cluster, each with tables of its own."""
 
     @classmethod
+    def start_options(cls):
+        return []
+
+    @classmethod
     def setUpClass(cls):
         cls.cluster = Cluster(cls.addClassCleanup)
-        started = cls.cluster.start()
+        started = cls.cluster.start(*cls.start_options())
         assert started.returncode == 0, started.stderr
 
     def new_table(self, *options):

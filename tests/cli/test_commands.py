@@ -28,6 +28,7 @@ class Commands(ClusterTest):
             "people.csv": self.file("people.csv", "info:name,email\nAda,ada@example.org\n"),
             "users.csv": cluster.scratch / "users.csv",
             "127.0.0.1:7421": f"127.0.0.1:{cluster.base_port + 21}",
+            "127.0.0.1:7501": f"127.0.0.1:{cluster.base_port + 101}",
         }
         order = ["create", "put", "import", "move", "merge", "label", "place", "decommission"]
         ending = ["disable", "enable", "truncate", "drop"]
@@ -39,7 +40,7 @@ class Commands(ClusterTest):
             words = [files.get(word, word) for word in examples[name]]
             result = run(ROOT / "bin/regiondb", "--dir", cluster.dir, *words)
             self.assertEqual(result.returncode, 0, f"{name}: {result.stderr}")
-        self.assertGreaterEqual(len(examples), 34)
+        self.assertGreaterEqual(len(examples), 37)
 
     def test_any_bytes_go_in_and_come_out(self):
         table = self.new_table()

@@ -36,4 +36,5 @@ class InstalledLibrary(ClusterTest):
         output = self.succeed(BUILD / "bin/regiondb-bench", "--connect", address,
                               "--rows", "500", "--threads", "2", "--seconds", "1")
         self.assertEqual(set(re.findall(r'"phase":"(.*?)"', output)),
-                         {"load", "A", "echo", "C", "C/echo", "E", "scan", "split"})
+                         {"load", "A", "echo", "C", "C/echo", "E", "scan", "split",
+                          "thrift1", "thrift1/C", "thrift2", "thrift2/C"})

@@ -28,7 +28,7 @@ class Scripts(unittest.TestCase):
         self.cluster.ok("create", "t", "--splits", "m")
         self.cluster.ok("put", "t", "z", "f:v=1")
         self.assert_ok(self.cluster.script("start-regiondb.sh"))
-        self.assertEqual(len(self.cluster.processes()), 4)
+        self.assertEqual(len(self.cluster.processes()), 5)
         self.assert_ok(self.cluster.script("stop-regiondb.sh"))
         self.assertEqual(self.cluster.processes(), [])
         self.assertIn("is the cluster running?", self.cluster.cli("status").stderr)
@@ -72,7 +72,7 @@ class Scripts(unittest.TestCase):
         self.assert_ok(self.cluster.script("stop-regiondb.sh"))
 
     def test_a_taken_port(self):
-        for offset in (0, 1, 23):
+        for offset in (0, 1, 23, 100):
             with listen(self.cluster.base_port + offset):
                 self.assert_refused(self.cluster.start(), f"port {self.cluster.base_port + offset}")
 
@@ -103,7 +103,7 @@ class Scripts(unittest.TestCase):
         other = Cluster(self.addCleanup)
         self.assert_ok(other.start(
             "--servers", "1", "--set", f"zookeeper.servers=127.0.0.1:{self.cluster.base_port}",
-            "--set", "zookeeper.root=/other"))
+            "--set", "zookeeper.root=/other", "--gateways", "0"))
         self.assertEqual(len(other.processes()), 2)
         self.assertEqual(other.json("list"), [])
 

@@ -123,7 +123,7 @@ class History {
     ASSERT_OK(rows);
     ASSERT_EQ(*rows, expected);
 
-    request.count_only = true;
+    request.yield = PageYield::kTotals;
     uint64_t count = 0;
     for (std::optional<ScanCursor> next = request.cursor; next;) {
       request.cursor = *next;

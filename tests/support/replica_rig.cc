@@ -218,6 +218,7 @@ std::vector<std::string> ReplicaRig::Outcomes(const std::vector<TestMutation>& b
       }
       for (Decoder values(outcome.bytes); !values.done();) {
         const std::string_view value = values.Bytes();
+        values.Varint();  // Its timestamp.
         const Result<int64_t> number = DecodeInt64(value);
         text.append(" ").append(number.ok() ? std::to_string(*number) : value);
       }

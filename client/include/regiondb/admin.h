@@ -36,6 +36,12 @@ struct ServerInfo {
   std::string label;
 };
 
+struct GatewayInfo {
+  uint64_t id = 0;
+  std::string address;  // For HBase's Thrift 1.
+  std::string thrift2_address;
+};
+
 struct RegionName {
   std::string table;
   uint64_t id = 0;
@@ -50,6 +56,13 @@ struct ClusterInfo {
   std::vector<std::string> warnings;         // The same in words, a few lines per table.
   BalancerMode balancer = BalancerMode::kAuto;
   bool balancing = false;
+  std::vector<GatewayInfo> gateways{};
+};
+
+struct RegionLocation {
+  uint64_t id = 0;
+  KeyRange range;       // As in RegionInfo.
+  std::string address;  // Its primary's.
 };
 
 struct RegionInfo {
@@ -116,8 +129,16 @@ class Admin {
   Status TruncateTable(std::string_view table) const;
   Status DropTable(std::string_view table) const;
 
+  // A table's namespace need not be created first. One that is stays while it has no tables.
+  Status CreateNamespace(std::string_view name, const Notes& notes = {}) const;
+  Status AlterNamespace(std::string_view name, const Notes& notes) const;
+  Status DropNamespace(std::string_view name) const;  // It must have no tables.
+  Result<std::map<std::string, Notes>> ListNamespaces() const;
+
   // Makes `row` a pinned boundary, if it is not one yet.
   Status SplitAt(std::string_view table, std::string_view row) const;
+  // The same for several boundaries, given as RegionInfo gives them.
+  Status SplitAtStoredKeys(std::string_view table, const std::vector<std::string>& rows) const;
   // Splits in the middle each region that can be, and returns the new boundaries, as stored keys.
   Result<std::vector<std::string>> SplitRegions(std::string_view table) const;
 
@@ -126,7 +147,8 @@ class Admin {
   // Lets automatic merges remove the boundaries at these rows, or with none, all of them.
   Status Unpin(std::string_view table, const std::vector<std::string>& rows = {}) const;
   // Gives back the space of deleted and expired cells now. Each region has up to an hour.
-  Status CompactTable(std::string_view table) const;
+  // Between regions, it gives up if `cancelled` says true.
+  Status CompactTable(std::string_view table, const std::function<bool()>& cancelled = {}) const;
 
   // Makes server `to` the region's primary, in place of the present one if it has no replica yet.
   // With `from`, it moves that server's replica instead.
@@ -152,6 +174,10 @@ class Admin {
   Result<ClusterInfo> DescribeCluster() const;
   Result<std::vector<std::string>> ListTables() const;
   Result<Schema> DescribeTable(std::string_view table) const;
+  Result<std::vector<Schema>> DescribeTables() const;
+  // These two read only the map, and ask no region's server.
+  Result<std::vector<RegionLocation>> ListLocations(std::string_view table) const;
+  Result<RegionLocation> FindLocation(std::string_view table, std::string_view row) const;
   Result<std::vector<RegionInfo>> ListRegions(std::string_view table) const;  // In key order.
   Result<RegionInfo> LocateRegion(std::string_view table, std::string_view row) const;
 
@@ -179,7 +205,6 @@ class Admin {
 
   MasterCaller master() const;
   Status SetDuty(uint64_t server, Duty duty) const;
-  Status SplitAtRows(std::string_view table, const std::vector<std::string>& rows) const;
 
   std::shared_ptr<Cluster> cluster_;
   std::chrono::milliseconds timeout_;

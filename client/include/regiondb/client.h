@@ -9,6 +9,7 @@
 #include "regiondb/admin.h"
 #include "regiondb/buffered_writer.h"
 #include "regiondb/bytes.h"
+#include "regiondb/filter.h"
 #include "regiondb/presplit.h"
 #include "regiondb/row_cache.h"
 #include "regiondb/sharded_counter.h"
@@ -41,6 +42,7 @@ class Client {
   Result<Table> OpenTable(std::string_view name) const;
   Admin admin() const { return {cluster_, options_.timeout}; }
   ClientCounters counters() const;
+  std::string cluster_id() const;
 
  private:
   class Routers;

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "regiondb/filter.h"
+
 namespace regiondb {
 
 // Changes to one row. They take effect in order, all at one instant, and once or not at all.
@@ -30,6 +32,8 @@ class Mutation {
 
   // The version with this timestamp, or else the newest.
   Mutation& DeleteVersion(std::string_view column, Timestamp timestamp = {});
+  // The version with this timestamp, of each column in the family.
+  Mutation& DeleteFamilyVersion(std::string_view family, int64_t timestamp);
 
   // A counter is 8 bytes, as EncodeInt64 makes them, and starts at 0. A column that holds anything
   // else, or a sum that would overflow, refuses the whole mutation.
@@ -41,6 +45,10 @@ class Mutation {
   Mutation& IfAbsent(std::string_view column = "");
   Mutation& IfPresent(std::string_view column = "");
   Mutation& IfEqual(std::string_view column, std::string_view value);
+  // The column has a value, and that compares so with `value`.
+  Mutation& If(std::string_view column, Compare compare, std::string_view value);
+  // The column is absent, or its value is empty.
+  Mutation& IfEmpty(std::string_view column);
 
   const std::string& row() const { return row_; }
   bool empty() const { return steps_.empty(); }

@@ -18,6 +18,8 @@ struct Cell {
   std::string_view value;
 
   std::string column() const;  // "family:qualifier".
+  // Its bytes, and 100 for its upkeep.
+  uint64_t size() const { return family.size() + qualifier.size() + value.size() + 100; }
 
   bool operator==(const Cell&) const = default;
 };
@@ -34,6 +36,9 @@ class Row {
 
   // By family, then qualifier, then newest first.
   std::span<const Cell> cells() const { return cells_; }
+
+  // Of its key and its cells.
+  uint64_t size() const;
 
   // The newest value of "family:qualifier".
   std::optional<std::string_view> Value(std::string_view column) const;

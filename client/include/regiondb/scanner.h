@@ -7,6 +7,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "regiondb/read_options.h"
 #include "regiondb/row.h"
@@ -27,6 +28,15 @@ struct ScanOptions {
   // Hand over a row that is wider than a page in pieces (see Row::continues). That bounds memory,
   // but the pieces may come from different moments.
   bool pieces = false;
+
+  // Go on from here: what Scanner::token gave for a scan with the same range, direction and filter.
+  // The limit still counts from that scan's start.
+  std::string resume{};
+};
+
+struct RowPage {
+  std::vector<Row> rows;
+  std::string next;  // For ScanOptions::resume. Empty at the end, and only then.
 };
 
 // Thrown by a `for` loop over a Scanner, so that a failure cannot pass for the end.
@@ -71,6 +81,10 @@ class Scanner {
   // The next row, or nothing at the end. It does not throw. After an error, calling it again tries
   // again from the same place.
   Result<std::optional<Row>> Next();
+
+  // The place after the last whole row, as text that is safe in a URL. It names no region, so any
+  // client can use it at any later time. It is not secret: it holds that row's key.
+  std::string token() const;
 
   Iterator begin() { return Iterator(*this); }
   std::default_sentinel_t end() const { return {}; }

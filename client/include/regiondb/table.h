@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -14,10 +15,16 @@
 #include "regiondb/row.h"
 #include "regiondb/scanner.h"
 #include "regiondb/status.h"
+#include "regiondb/totals.h"
 
 namespace regiondb {
 
 class TableRouter;
+
+struct StampedValue {
+  std::string value;
+  int64_t timestamp = 0;
+};
 
 // A table's rows. Cheap to copy, and thread-safe. It may outlive its Client.
 //
@@ -43,6 +50,8 @@ class Table {
   // Like Apply, and returns the value that each increment or append made, in order. If a reply was
   // lost and those exceed 4 KiB, it is kOutcomeUnknown, with a message that the change was made.
   Result<std::vector<std::string>> Mutate(const Mutation& mutation) const;
+  // The same, with the timestamp that each was given.
+  Result<std::vector<StampedValue>> MutateStamped(const Mutation& mutation) const;
   // Returns the counter's new value.
   Result<int64_t> Increment(std::string_view row, std::string_view column,
                             int64_t amount = 1) const;
@@ -58,6 +67,24 @@ class Table {
   [[nodiscard]] Scanner Scan(const ScanOptions& options = {}) const;
   // Counts on the servers the rows that Scan would return.
   Result<uint64_t> Count(const ScanOptions& options = {}) const;
+  // Counts them, and adds up these columns. Both work on several regions at once, unless a limit or
+  // the filter makes order matter.
+  Result<Totals> Aggregate(const std::vector<NumberColumn>& columns,
+                           const ScanOptions& options = {}) const;
+
+  // The scan's next `rows` rows, from `options.resume`.
+  Result<RowPage> ScanPage(const ScanOptions& options, uint64_t rows) const;
+
+  // For batch jobs. These two refuse a limit, and a filter that depends on order.
+  //
+  // Gives `use` each row of the scan, in no order, on up to `threads` threads at once. A row's
+  // pieces come in turn on one thread. The first failure ends the scan, and is returned. It must
+  // not throw.
+  Status ScanUnordered(const ScanOptions& options, int threads,
+                       const std::function<Status(const Row& row)>& use) const;
+  // Cuts the scan's keys into `count` ranges that hold about as many bytes each, or fewer if there
+  // are too few rows. The servers read every row for it, and send none.
+  Result<std::vector<KeyRange>> EvenRanges(uint64_t count, const ScanOptions& options = {}) const;
 
  private:
   friend class Client;

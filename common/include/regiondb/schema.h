@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,12 +16,16 @@ namespace regiondb {
 // As a TTL: cells never expire.
 inline constexpr std::chrono::milliseconds kForever{0};
 
+// Kept for whoever set them, with no effect: the settings of HBase's that regiondb has no use for.
+using Notes = std::map<std::string, std::string>;
+
 struct Family {
   std::string name;
   // The schema version that added it. A family that is dropped and added again starts empty.
   uint64_t id = 0;
   int32_t versions = 1;                      // The most versions that a column keeps.
   std::chrono::milliseconds ttl = kForever;  // Counted from each cell's timestamp.
+  Notes notes{};
 
   bool operator==(const Family&) const = default;
 };
@@ -84,6 +89,7 @@ struct FamilySpec {
   std::string name;
   std::optional<int32_t> versions{};
   std::optional<std::chrono::milliseconds> ttl{};
+  std::optional<Notes> notes{};
 };
 
 struct SplitSpec {

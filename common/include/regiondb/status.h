@@ -23,6 +23,7 @@ enum class StatusCode {
   kIoError = 11,          // A disk or file failed.
   kIncompatible = 12,     // Another cluster, or a newer format or protocol.
   kConditionFailed = 13,  // A mutation's condition did not hold. Nothing changed.
+  kTooLarge = 14,         // The answer exceeds ReadOptions::max_size.
 };
 
 // Success, or a code for the program and a message for the person.

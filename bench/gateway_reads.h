@@ -1,0 +1,12 @@
+#pragma once
+
+#include "bench/workloads.h"
+
+namespace regiondb::bench {
+
+// Workload C through a gateway, on a connection of its own: unframed and binary, as HBase's
+// default.
+Operation NewThrift1Reader(const GatewayInfo& gateway, const Workloads& work);
+Operation NewThrift2Reader(const GatewayInfo& gateway, const Workloads& work);
+
+}  // namespace regiondb::bench

@@ -1,0 +1,67 @@
+// One end of a copy: a table here, or in HBase.
+#pragma once
+
+#include <memory>
+
+#include "common/clock.h"
+#include "common/rpc/transport.h"
+#include "regiondb/client.h"
+
+namespace regiondb::cli {
+
+struct CopiedCell {
+  std::string family;
+  std::string qualifier;
+  int64_t timestamp = 0;
+  std::string value;
+};
+
+// Some of a row's cells, in order. Never none.
+struct RowPart {
+  std::string row;
+  std::vector<CopiedCell> cells;
+};
+
+using Parts = std::vector<RowPart>;
+
+// As a table is scanned: by row, family and qualifier, then newest first.
+std::strong_ordering Order(std::string_view row_a, const CopiedCell& a, std::string_view row_b,
+                           const CopiedCell& b);
+uint64_t SizeOf(const CopiedCell& cell);
+uint64_t SizeOf(const RowPart& part);
+
+struct Shape {
+  std::vector<Family> families;
+  std::vector<std::string> boundaries;
+  Status unmatched;  // Why no table like it can be made here, if none can.
+};
+
+// For one thread at a time.
+class Side {
+ public:
+  // Every version, in order, about a MiB at a time. None at the end.
+  using Reader = std::function<Result<Parts>()>;
+
+  virtual ~Side() = default;
+
+  virtual std::string name() const = 0;                 // For people.
+  virtual Result<std::optional<Shape>> Describe() = 0;  // Nothing if there is no such table.
+  virtual Status Create(const Shape& shape) = 0;
+  // Of the cells with this timestamp or a later one. It must not outlive the side.
+  virtual Result<Reader> Read(const KeyRange& rows, int64_t since) = 0;
+  // It may be repeated, since each cell has its timestamp.
+  virtual Status Write(const Parts& parts) = 0;
+};
+
+struct HBaseAddress {
+  HostPort address;
+  bool framed = false;
+  bool compact = false;
+  Millis timeout{30'000};
+};
+
+// The names are canonical.
+std::unique_ptr<Side> LocalSide(Client client, std::string table);
+std::unique_ptr<Side> HBaseSide(HBaseAddress server, std::string table);
+
+}  // namespace regiondb::cli

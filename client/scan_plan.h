@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+
+#include "common/filter/tree.h"
+#include "regiondb/scanner.h"
+#include "regiondb/schema.h"
+
+namespace regiondb {
+
+// How far a scan has come: just past a whole row, or at its start.
+struct ScanPosition {
+  std::string last_key;
+  uint64_t rows = 0;
+  std::string filter_state;
+};
+
+// Stored keys that are read in order: those of one bucket. Servers skip the gaps that the filter
+// leaves.
+using Lane = KeyRange;
+
+// What a scan must read, by its options and its filter.
+class ScanPlan {
+ public:
+  static Result<ScanPlan> Of(const ScanOptions& options);
+
+  // What is left from `position`.
+  std::vector<Lane> Lanes(const Hashing& hashing) const;
+  std::optional<uint64_t> rows_left() const;
+  bool reads_everything() const;
+
+  // The filter, if it must be shown the rows in order. Otherwise null.
+  const FilterTree* ordered_filter() const { return ordered_filter_.get(); }
+
+  std::string Token() const;
+
+  ScanPosition position;
+
+ private:
+  ScanPlan() = default;
+  Status Resume(std::string_view token);
+
+  std::vector<KeyRange> rows_;  // Users' keys, as a set: see key_ranges.h.
+  bool reverse_ = false;
+  std::optional<uint64_t> limit_;
+  std::shared_ptr<const FilterTree> ordered_filter_;
+  std::string identity_;  // What a token must have been made for.
+};
+
+// The users' keys within the options' bounds.
+KeyRange RowsOf(const ScanOptions& options);
+
+}  // namespace regiondb

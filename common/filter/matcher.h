@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "regiondb/filter.h"
+#include "regiondb/key_range.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace regiondb {
+
+// `order` is how the stored bytes compare with the caller's: below, at or above 0.
+bool Holds(Compare compare, int order);
+
+// A Match that is ready to use. Thread-safe.
+class Matcher {
+ public:
+  static Result<Matcher> Of(Match match);
+
+  bool Passes(std::string_view bytes) const;
+  // In order and apart. Whatever passes lies in one of them.
+  const std::vector<KeyRange>& reach() const { return reach_; }
+  bool is_pattern() const { return pattern_ != nullptr; }
+
+ private:
+  explicit Matcher(Match match);
+
+  Match match_;
+  std::vector<KeyRange> reach_;
+  std::shared_ptr<const re2::RE2> pattern_;
+};
+
+}  // namespace regiondb

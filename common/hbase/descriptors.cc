@@ -1,0 +1,161 @@
+#include "common/hbase/descriptors.h"
+
+#include <array>
+
+#include "common/errors.h"
+#include "common/hbase/family_settings.h"
+#include "common/schema_rules.h"
+#include "common/units.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb::hbase {
+namespace {
+
+using Descriptor = hbase2::TColumnFamilyDescriptor;
+using Names = std::map<int, const char*>;
+
+constexpr std::string_view kPolicyPackage = "org.apache.hadoop.hbase.regionserver.";
+constexpr const char* kPrefixLength = "KeyPrefixRegionSplitPolicy.prefix_length";
+constexpr const char* kDelimiter = "DelimitedKeyPrefixRegionSplitPolicy.delimiter";
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kPolicies{{
+    {"increasing", "IncreasingToUpperBoundRegionSplitPolicy"},
+    {"constant", "ConstantSizeRegionSplitPolicy"},
+    {"stepping", "SteppingSplitPolicy"},
+    {"key-prefix", "KeyPrefixRegionSplitPolicy"},
+    {"delimited-key-prefix", "DelimitedKeyPrefixRegionSplitPolicy"},
+    {"busy", "BusyRegionSplitPolicy"},
+    {"disabled", "DisabledRegionSplitPolicy"},
+}};
+
+// Calls `use` with each typed field's setting, the field, its flag, and its values' names if any.
+template <typename Function>
+void ForEachField(Descriptor& d, Function use) {
+  static const Names flags{{0, "FALSE"}, {1, "TRUE"}};
+  static const Names keeps{{0, "FALSE"}, {1, "TRUE"}, {2, "TTL"}};
+  static const Names none;
+// The flags are bit fields, which no reference can hold.
+#define FIELD(setting, field, names) \
+  d.__isset.field = use(setting, d.field, static_cast<bool>(d.__isset.field), names)
+  FIELD("BLOCKSIZE", blockSize, none);
+  FIELD("BLOOMFILTER", bloomnFilterType, hbase2::_TBloomFilterType_VALUES_TO_NAMES);
+  FIELD("COMPRESSION", compressionType, hbase2::_TCompressionAlgorithm_VALUES_TO_NAMES);
+  FIELD("DFS_REPLICATION", dfsReplication, none);
+  FIELD("DATA_BLOCK_ENCODING", dataBlockEncoding, hbase2::_TDataBlockEncoding_VALUES_TO_NAMES);
+  FIELD("KEEP_DELETED_CELLS", keepDeletedCells, keeps);
+  FIELD("VERSIONS", maxVersions, none);
+  FIELD("MIN_VERSIONS", minVersions, none);
+  FIELD("REPLICATION_SCOPE", scope, none);
+  FIELD("TTL", timeToLive, none);
+  FIELD("BLOCKCACHE", blockCacheEnabled, flags);
+  FIELD("CACHE_BLOOMS_ON_WRITE", cacheBloomsOnWrite, flags);
+  FIELD("CACHE_DATA_ON_WRITE", cacheDataOnWrite, flags);
+  FIELD("CACHE_INDEX_ON_WRITE", cacheIndexesOnWrite, flags);
+  FIELD("COMPRESS_TAGS", compressTags, flags);
+  FIELD("EVICT_BLOCKS_ON_CLOSE", evictBlocksOnClose, flags);
+  FIELD("IN_MEMORY", inMemory, flags);
+#undef FIELD
+}
+
+Result<std::string> PolicyOf(std::string_view java_class) {
+  for (const auto& [ours, theirs] : kPolicies) {
+    if (java_class.substr(java_class.rfind('.') + 1) == theirs) return std::string(ours);
+  }
+  return InvalidArgument("regiondb has no split policy {}", Quote(java_class));
+}
+
+Status ReadAttribute(const std::string& key, const std::string& value, SplitSpec& split) {
+  if (key == "MAX_FILESIZE" || key == "MEMSTORE_FLUSHSIZE") {
+    ASSIGN_OR_RETURN(const int64_t size, ParseInteger(value));
+    if (size > 0) (key == "MAX_FILESIZE" ? split.max_region_size : split.flush_size) = size;
+  } else if (key == "SPLIT_POLICY") {
+    ASSIGN_OR_RETURN(split.policy, PolicyOf(value));
+  } else if (key == kPrefixLength) {
+    ASSIGN_OR_RETURN(split.prefix_length, ParseInteger(value, 1, INT32_MAX));
+  } else if (key == kDelimiter) {
+    split.delimiter = value;
+  } else if (Upper(key).starts_with("COPROCESSOR$")) {
+    return InvalidArgument("regiondb has no coprocessors");
+  } else if (key == "READONLY" && Upper(value) == "TRUE") {
+    return InvalidArgument("regiondb has no read-only tables");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::string> NameOf(const hbase2::TTableName& name) {
+  return CanonicalTableName(
+      fmt::format("{}:{}", name.ns.empty() ? kDefaultNamespace : name.ns, name.qualifier));
+}
+
+hbase2::TTableName ToTableName(std::string_view canonical) {
+  hbase2::TTableName name;
+  name.__set_ns(std::string(NamespaceOf(canonical)));
+  name.qualifier = canonical.substr(canonical.find(':') + 1);
+  return name;
+}
+
+Result<FamilySpec> FamilyOf(const Descriptor& descriptor) {
+  Notes settings = descriptor.configuration;
+  settings.insert(descriptor.attributes.begin(), descriptor.attributes.end());
+  Descriptor fields = descriptor;
+  ForEachField(fields, [&](const char* setting, auto field, bool set, const Names& names) {
+    const auto number = static_cast<int>(field);
+    if (set) settings[setting] = names.contains(number) ? names.at(number) : std::to_string(number);
+    return set;
+  });
+  return FamilyOf(descriptor.name, std::move(settings));
+}
+
+Descriptor ToDescriptor(const Family& family) {
+  Descriptor descriptor;
+  descriptor.name = family.name;
+  descriptor.__set_attributes(SettingsOf(family));
+  Notes& settings = descriptor.attributes;
+  ForEachField(descriptor, [&]<typename Field>(const char* setting, Field& field, bool /*set*/,
+                                               const Names& names) {
+    const auto given = settings.find(setting);
+    if (given == settings.end()) return true;
+    const Result<int64_t> number = ParseInteger(given->second, 0, INT32_MAX);
+    if (names.empty() && number.ok()) field = static_cast<Field>(*number);
+    for (const auto& [value, name] : names) {
+      if (Upper(given->second) == name) field = static_cast<Field>(value);
+    }
+    return true;
+  });
+  return descriptor;
+}
+
+Result<TableSpec> TableOf(const hbase2::TTableDescriptor& descriptor) {
+  TableSpec spec;
+  ASSIGN_OR_RETURN(spec.name, NameOf(descriptor.tableName));
+  for (const Descriptor& family : descriptor.columns) {
+    ASSIGN_OR_RETURN(spec.families.emplace_back(), FamilyOf(family));
+  }
+  for (const auto& [key, value] : descriptor.attributes) {
+    RETURN_IF_ERROR(ReadAttribute(key, value, spec.split).WithContext("attribute " + Quote(key)));
+  }
+  return spec;
+}
+
+hbase2::TTableDescriptor ToDescriptor(const Schema& schema) {
+  hbase2::TTableDescriptor descriptor;
+  descriptor.tableName = ToTableName(schema.name);
+  descriptor.__isset.columns = true;
+  for (const Family& family : schema.families) descriptor.columns.push_back(ToDescriptor(family));
+  descriptor.__set_durability(hbase2::TDurability::FSYNC_WAL);
+
+  const SplitSettings& split = schema.split;
+  Notes attributes{{"MAX_FILESIZE", std::to_string(split.max_region_size)},
+                   {"MEMSTORE_FLUSHSIZE", std::to_string(split.flush_size)}};
+  for (const auto& [ours, theirs] : kPolicies) {
+    if (split.policy == ours)
+      attributes["SPLIT_POLICY"] = fmt::format("{}{}", kPolicyPackage, theirs);
+  }
+  if (split.prefix_length > 0) attributes[kPrefixLength] = std::to_string(split.prefix_length);
+  if (!split.delimiter.empty()) attributes[kDelimiter] = split.delimiter;
+  descriptor.__set_attributes(attributes);
+  return descriptor;
+}
+
+}  // namespace regiondb::hbase

@@ -1,0 +1,130 @@
+#include "gateway/connection/conversation.h"
+
+#include <glog/logging.h>
+#include <thrift/TApplicationException.h>
+#include <thrift/protocol/TBinaryProtocol.h>
+#include <thrift/protocol/TCompactProtocol.h>
+#include <thrift/transport/TBufferTransports.h>
+
+#include "common/errors.h"
+#include "gateway/connection/request_reader.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb::gateway {
+namespace {
+
+namespace protocol = apache::thrift::protocol;
+using apache::thrift::TApplicationException;
+using apache::thrift::TException;
+using apache::thrift::transport::TMemoryBuffer;
+
+constexpr size_t kSignatureSize = 5;
+constexpr uint8_t kBinary = 0x80;
+constexpr uint8_t kCompact = 0x82;
+constexpr uint32_t kFrameHeader = sizeof(uint32_t);
+constexpr uint32_t kKeptReplyBuffer = 64 * kKiB;
+
+class Conversation {
+ public:
+  Conversation(const std::shared_ptr<ClientSocket>& socket, Dialect dialect, const Limits& limits)
+      : socket_(*socket),
+        dialect_(dialect),
+        in_(std::make_shared<RequestReader>(socket, dialect.compact, dialect.framed, limits)) {
+    if (dialect.compact) {
+      out_ = std::make_shared<protocol::TCompactProtocolT<TMemoryBuffer>>(reply_);
+    } else {
+      out_ = std::make_shared<protocol::TBinaryProtocolT<TMemoryBuffer>>(reply_);
+    }
+  }
+
+  // It throws if the connection cannot go on.
+  void ServeCall(apache::thrift::TProcessor& service) {
+    StartReply();
+    try {
+      service.process(in_, out_, nullptr);
+    } catch (const protocol::TProtocolException& error) {
+      const bool incomplete =
+          error.getType() == protocol::TProtocolException::INVALID_DATA && in_->SkipRest();
+      if (in_->method().empty()) throw;
+      RefuseCall(incomplete ? "a required field or argument is missing" : error.what());
+      if (!incomplete) throw;
+      return;
+    }
+    SendReply();
+  }
+
+ private:
+  void StartReply() {
+    reply_->resetBuffer();
+    reply_->getWritePtr(kFrameHeader);
+    reply_->wroteBytes(kFrameHeader);
+  }
+
+  void SendReply() {
+    uint8_t* bytes = nullptr;
+    uint32_t size = 0;
+    reply_->getBuffer(&bytes, &size);
+    const uint32_t header = htonl(size - kFrameHeader);
+    std::memcpy(bytes, &header, kFrameHeader);
+    const std::string_view frame(reinterpret_cast<const char*>(bytes), size);
+    socket_.Send(frame.substr(dialect_.framed ? 0 : kFrameHeader));
+    if (size > kKeptReplyBuffer) reply_->resetBuffer(kKeptReplyBuffer);
+  }
+
+  void RefuseCall(std::string_view why) {
+    StartReply();
+    out_->writeMessageBegin(in_->method(), protocol::T_EXCEPTION, in_->sequence());
+    TApplicationException(TApplicationException::PROTOCOL_ERROR,
+                          fmt::format("{}: {}", Escape(in_->method()), why))
+        .write(out_.get());
+    out_->writeMessageEnd();
+    SendReply();
+  }
+
+  ClientSocket& socket_;
+  const Dialect dialect_;
+  const std::shared_ptr<RequestReader> in_;
+  const std::shared_ptr<TMemoryBuffer> reply_ = std::make_shared<TMemoryBuffer>();
+  std::shared_ptr<protocol::TProtocol> out_;
+};
+
+}  // namespace
+
+Result<Dialect> DetectDialect(std::string_view first) {
+  const auto byte = [&](size_t i) { return static_cast<uint8_t>(first.at(i)); };
+  if (byte(0) == kBinary && byte(1) == 1) return Dialect();
+  if (byte(0) == kCompact) return Dialect{.compact = true};
+  if (first.starts_with("\x16\x03"))
+    return InvalidArgument("it speaks TLS, and this port does not");
+  if (first.starts_with("POST ") || first.starts_with("GET /")) {
+    return InvalidArgument("it speaks HTTP, and this port takes Thrift over plain TCP");
+  }
+  // What is left starts with a length: of a frame, or in the oldest binary form, of a method's
+  // name.
+  if (byte(0) < kBinary && (byte(4) == kBinary || byte(4) == kCompact || byte(4) == 0)) {
+    return Dialect{.framed = true, .compact = byte(4) == kCompact};
+  }
+  if (first.starts_with(std::string(3, '\0')) && byte(4) >= 'a' && byte(4) <= 'z') return Dialect();
+  return InvalidArgument("it starts with {}, which is not binary or compact Thrift without SASL",
+                         Quote(first));
+}
+
+void Converse(int socket, apache::thrift::TProcessor& service, LargeCalls& large_calls,
+              const Settings& settings, const std::atomic<bool>& stopping) {
+  const auto client = std::make_shared<ClientSocket>(socket, settings.gateway.stall_timeout);
+  try {
+    if (!client->AwaitMessage()) return;
+    const Result<Dialect> dialect = DetectDialect(client->Peek(kSignatureSize));
+    if (!dialect.ok()) throw TException(dialect.status().message());
+    Conversation conversation(client, *dialect, settings.limits);
+    while (!stopping && client->AwaitMessage()) {
+      CallRoom room(large_calls);
+      conversation.ServeCall(service);
+    }
+  } catch (const std::exception& error) {
+    LOG(WARNING) << "closing the connection from " << client->peer() << ": " << error.what();
+    client->Linger();
+  }
+}
+
+}  // namespace regiondb::gateway

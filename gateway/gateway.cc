@@ -1,0 +1,115 @@
+#include "gateway/gateway.h"
+
+#include <glog/logging.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "common/errors.h"
+#include "common/files.h"
+#include "common/process/registry.h"
+#include "common/process/worker.h"
+#include "common/text.h"
+#include "gateway/connection/conversation.h"
+#include "gateway/services.h"
+
+namespace regiondb::gateway {
+namespace {
+
+constexpr Millis kUpkeepInterval{1000};
+
+Result<std::vector<Template>> ReadTemplatesOf(const DaemonOptions& options) {
+  const std::string& name = options.settings.gateway.templates;
+  const std::string path = std::filesystem::path(options.config_folder) / name;
+  if (name.empty() || (name == Settings::Gateway::kUsualTemplates && !PathExists(path))) {
+    return std::vector<Template>();
+  }
+  return ReadTemplates(path);
+}
+
+class Gateway : public Daemon {
+ public:
+  explicit Gateway(DaemonOptions options)
+      : options_(std::move(options)),
+        settings_(options_.settings.gateway),
+        large_calls_(settings_),
+        backend_(settings_.timeout),
+        admin_(backend_, [this] { return ReadTemplatesOf(options_); }),
+        scanners_(settings_.scanner_timeout, settings_.scanner_memory) {}
+
+  ~Gateway() override {
+    stopping_ = true;
+    membership_.Stop();
+  }
+
+  Status Start() {
+    RETURN_IF_ERROR(ReadTemplatesOf(options_).status());
+    ASSIGN_OR_RETURN(registry_,
+                     Registry::Join(options_.settings.zookeeper, [this] { membership_.Wake(); }));
+    const ServiceParts parts{backend_, admin_, scanners_, compactor_, registry_->cluster_id()};
+    ASSIGN_OR_RETURN(thrift1_, Listen(options_.port, NewThrift1Service(parts)));
+    ASSIGN_OR_RETURN(thrift2_,
+                     Listen(options_.port == 0 ? 0 : options_.port + 1, NewThrift2Service(parts)));
+    LOG(INFO) << "serving Thrift 2 on " << options_.AdvertisedAddress(thrift2_->port());
+    membership_.Start(
+        "membership", kUpkeepInterval,
+        [this, log = FailureLog("reading ZooKeeper")]() mutable { log.Note(KeepInTouch()); });
+    expiry_.Start("expiry", kUpkeepInterval, [this] { scanners_.Expire(); });
+    return {};
+  }
+
+  std::string address() const override { return options_.AdvertisedAddress(thrift1_->port()); }
+
+ private:
+  Result<std::unique_ptr<RpcServer>> Listen(int port,
+                                            std::shared_ptr<apache::thrift::TProcessor> service) {
+    RpcServer::Options rpc = options_.Rpc("", "");
+    rpc.listen.port = port;
+    return RpcServer::StartPlain(rpc, [this, service = std::move(service)](int socket) {
+      Converse(socket, *service, large_calls_, options_.settings, stopping_);
+    });
+  }
+
+  Status KeepInTouch() {
+    RETURN_IF_ERROR(registry_->Reconnect());
+    ASSIGN_OR_RETURN(const Members members, registry_->ReadMembers());
+    std::vector<std::string> addresses;
+    for (const MasterRecord& master : members.masters) addresses.push_back(master.address);
+    for (const ServerRecord& server : members.servers) {
+      if (!server.address.empty()) addresses.push_back(server.address);
+    }
+    backend_.SetAddresses(Join(addresses, ","));
+
+    // The node of an earlier run at this address is taken over.
+    const auto listed = std::ranges::find(members.gateways, address(), &GatewayRecord::address);
+    return registry_
+        ->RegisterGateway({listed != members.gateways.end() ? listed->id : options_.id, address(),
+                           options_.AdvertisedAddress(thrift2_->port())})
+        .status();
+  }
+
+  const DaemonOptions options_;
+  const Settings::Gateway& settings_;
+  std::atomic<bool> stopping_ = false;
+  Worker membership_;  // Before the registry, which wakes it. The destructor stops it first.
+  std::optional<Registry> registry_;
+
+  LargeCalls large_calls_;
+  Backend backend_;
+  TableAdmin admin_;
+  Scanners scanners_;
+  Compactor compactor_;
+  Worker expiry_;
+  std::unique_ptr<RpcServer> thrift1_;
+  std::unique_ptr<RpcServer> thrift2_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Daemon>> StartGateway(DaemonOptions options) {
+  auto gateway = std::make_unique<Gateway>(std::move(options));
+  RETURN_IF_ERROR(gateway->Start());
+  return std::unique_ptr<Daemon>(std::move(gateway));
+}
+
+}  // namespace regiondb::gateway

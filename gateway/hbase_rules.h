@@ -1,0 +1,43 @@
+// What HBase makes of a request, where both of its Thrift interfaces agree.
+#pragma once
+
+#include <map>
+
+#include "common/rpc/transport.h"
+#include "regiondb/client.h"
+
+namespace regiondb::gateway {
+
+// A later entry for a family replaces the earlier ones, unless both name columns.
+std::vector<std::string> SelectColumns(const std::vector<std::string>& columns);
+
+// In reverse, `start` is the highest key. If both are the same, it is that row.
+ScanOptions ScanBetween(const std::string& start, const std::string& stop, bool reverse);
+
+// HBase's "now".
+Mutation::Timestamp TimestampOf(int64_t timestamp);
+
+// Refuses the attributes of a write that it would be wrong to ignore.
+Status CheckWriteAttributes(const std::map<std::string, std::string>& attributes);
+Status CheckRowKey(const std::string& row);
+
+// An empty `value` stands for an absent or empty column, which only differs from others.
+void RequireValue(Mutation& mutation, std::string_view column, Compare stored_is,
+                  std::string_view value);
+// False if its conditions do not hold.
+Result<bool> ApplyIf(const Table& table, const Mutation& mutation);
+// The first failure, and how many there are.
+Status ApplyAll(const Table& table, const std::vector<Mutation>& mutations);
+
+// By family, then qualifier.
+using NewCells = std::map<std::pair<std::string, std::string>, StampedValue>;
+// For increments and appends, on `columns` in that order.
+Result<NewCells> ApplyAndRead(const Table& table, const Mutation& mutation,
+                              const std::vector<std::string>& columns);
+
+HostPort PrimaryOf(const RegionLocation& region);
+// Whether the same request may succeed later, and is safe to repeat.
+bool CanRetry(const Status& status);
+Status Lacks(std::string_view what);
+
+}  // namespace regiondb::gateway

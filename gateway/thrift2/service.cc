@@ -1,0 +1,373 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "common/errors.h"
+#include "common/hbase/descriptors.h"
+#include "common/operations.h"
+#include "common/schema_rules.h"
+#include "gateway/services.h"
+#include "gateway/thrift2/translate.h"
+#include "wire/THBaseService.h"
+
+namespace regiondb::gateway {
+namespace thrift2 {
+namespace {
+
+using Text = const std::string&;
+using Texts = const std::vector<std::string>&;
+using Name = const hbase2::TTableName&;
+using Gets = const std::vector<hbase2::TGet>&;
+using Results = std::vector<hbase2::TResult>;
+using Descriptors = std::vector<hbase2::TTableDescriptor>;
+using Names = std::vector<hbase2::TTableName>;
+
+[[noreturn]] void Throw(const Status& status) {
+  hbase2::TIOError error;
+  error.__set_message(status.message());
+  error.__set_canRetry(CanRetry(status));
+  throw hbase2::TIOError(error);
+}
+
+void Check(const Status& status) {
+  if (!status.ok()) Throw(status);
+}
+
+template <typename T>
+T Take(Result<T> result) {
+  Check(result.status());
+  return *std::move(result);
+}
+
+std::string NameOf(Name name) { return Take(hbase::NameOf(name)); }
+
+template <typename Request>
+Mutation MutationOf(Text row, const Request& request) {
+  Mutation mutation(row);
+  Check(Add(request, mutation));
+  return mutation;
+}
+
+size_t RowCount(int32_t asked) {
+  if (asked < 1)
+    Throw(InvalidArgument("{} rows were asked for, which would look like the end", asked));
+  return asked;
+}
+
+hbase2::TNamespaceDescriptor ToNamespace(Text name, const Notes& notes) {
+  hbase2::TNamespaceDescriptor descriptor;
+  descriptor.name = name;
+  descriptor.__set_configuration(notes);
+  return descriptor;
+}
+
+// Gets that ask for the same cells share a call.
+Result<std::vector<Row>> GetAll(const Table& table, Gets gets, bool only_keys, uint64_t max_size) {
+  struct Group {
+    ReadOptions options;
+    std::vector<std::string> rows;
+    std::vector<size_t> places;
+  };
+  std::map<std::pair<std::string, bool>, Group> groups;
+  for (size_t i = 0; i < gets.size(); ++i) {
+    ASSIGN_OR_RETURN(ReadOptions options, ReadOf(gets[i]));
+    if (only_keys) {
+      options.filter =
+          (options.filter.empty() ? Filter::FirstKeyOnly() : options.filter) && Filter::KeyOnly();
+    }
+    Group& group = groups[{EncodeReadOptions(options), options.allow_stale}];
+    group.options = std::move(options);
+    group.rows.push_back(gets[i].row);
+    group.places.push_back(i);
+  }
+  std::vector<Row> rows(gets.size());
+  for (auto& [key, group] : groups) {
+    group.options.max_size = max_size;
+    ASSIGN_OR_RETURN(std::vector<Row> found, table.MultiGet(group.rows, group.options));
+    for (size_t i = 0; i < found.size(); ++i) {
+      max_size -= found[i].size();
+      rows[group.places[i]] = std::move(found[i]);
+    }
+  }
+  return rows;
+}
+
+class Service : public hbase2::THBaseServiceIf {
+ public:
+  explicit Service(ServiceParts parts) : parts_(std::move(parts)) {}
+
+  bool exists(Text table, const hbase2::TGet& get) override {
+    return Get(table, {get}, /*only_keys=*/true).front().exists();
+  }
+  void existsAll(std::vector<bool>& out, Text table, Gets gets) override {
+    for (const Row& row : Get(table, gets, /*only_keys=*/true)) out.push_back(row.exists());
+  }
+  void get(hbase2::TResult& out, Text table, const hbase2::TGet& get) override {
+    out = ToResult(Get(table, {get}, /*only_keys=*/false).front(), get);
+  }
+  void getMultiple(Results& out, Text table, Gets gets) override {
+    for (const Row& row : Get(table, gets, /*only_keys=*/false))
+      out.push_back(ToResult(row, gets[out.size()]));
+  }
+
+  void put(Text table, const hbase2::TPut& put) override {
+    Check(Open(table).Apply(MutationOf(put.row, put)));
+  }
+  void putMultiple(Text table, const std::vector<hbase2::TPut>& puts) override {
+    WriteAll(table, puts);
+  }
+  void deleteSingle(Text table, const hbase2::TDelete& remove) override {
+    Check(Open(table).Apply(MutationOf(remove.row, remove)));
+  }
+  void deleteMultiple(std::vector<hbase2::TDelete>& /*failed*/, Text table,
+                      const std::vector<hbase2::TDelete>& removes) override {
+    WriteAll(table, removes);
+  }
+  void mutateRow(Text table, const hbase2::TRowMutations& changes) override {
+    const Mutation mutation = MutationOf(changes.row, changes);
+    if (!mutation.empty()) Check(Open(table).Apply(mutation));
+  }
+  void increment(hbase2::TResult& out, Text table, const hbase2::TIncrement& increment) override {
+    out = WriteAndRead(table, increment);
+  }
+  void append(hbase2::TResult& out, Text table, const hbase2::TAppend& append) override {
+    out = WriteAndRead(table, append);
+  }
+
+  bool checkAndPut(Text table, Text row, Text family, Text qualifier, Text value,
+                   const hbase2::TPut& put) override {
+    return WriteIf(table, MutationOf(row, put), family, qualifier, Compare::kEqual, value);
+  }
+  bool checkAndDelete(Text table, Text row, Text family, Text qualifier, Text value,
+                      const hbase2::TDelete& remove) override {
+    return WriteIf(table, MutationOf(row, remove), family, qualifier, Compare::kEqual, value);
+  }
+  bool checkAndMutate(Text table, Text row, Text family, Text qualifier,
+                      hbase2::TCompareOperator::type compare, Text value,
+                      const hbase2::TRowMutations& changes) override {
+    return WriteIf(table, MutationOf(row, changes), family, qualifier, Take(CompareOf(compare)),
+                   value);
+  }
+
+  int32_t openScanner(Text table, const hbase2::TScan& scan) override {
+    return Take(parts_.scanners.Open(NewScan(table, scan)));
+  }
+  void getScannerRows(Results& out, int32_t id, int32_t count) override {
+    auto read = parts_.scanners.Read(id, RowCount(count), CallRoom::Current());
+    if (!read) {
+      hbase2::TIllegalArgument error;
+      error.__set_message("Invalid scanner Id: " + parts_.scanners.WhyNotOpen(id));
+      throw hbase2::TIllegalArgument(error);
+    }
+    const Scanners::Portions found = Take(*std::move(read));
+    for (const Portion& portion : found.portions) out.push_back(ToResult(portion));
+  }
+  void closeScanner(int32_t id) override { parts_.scanners.Close(id); }
+  void getScannerResults(Results& out, Text table, const hbase2::TScan& scan,
+                         int32_t count) override {
+    hbase2::TScan limited = scan;
+    if (scan.limit <= 0 || count < scan.limit) limited.limit = count;
+    for (const Portion& portion :
+         Take(NewScan(table, limited)
+                  ->Read(RowCount(count), /*may_be_short=*/false, CallRoom::Current()))) {
+      out.push_back(ToResult(portion));
+    }
+  }
+
+  void getRegionLocation(hbase2::THRegionLocation& out, Text table, Text row,
+                         bool /*reload*/) override {
+    out = ToLocation(Take(CanonicalTableName(table)), Take(admin().FindLocation(table, row)));
+  }
+  void getAllRegionLocations(std::vector<hbase2::THRegionLocation>& out, Text table) override {
+    const std::string name = Take(CanonicalTableName(table));
+    for (const RegionLocation& region : Take(admin().ListLocations(name)))
+      out.push_back(ToLocation(name, region));
+  }
+
+  void getTableDescriptor(hbase2::TTableDescriptor& out, Name table) override {
+    out = hbase::ToDescriptor(Describe(table));
+  }
+  void getTableDescriptors(Descriptors& out, const Names& tables) override {
+    std::set<std::string> wanted;
+    for (Name table : tables) wanted.insert(NameOf(table));
+    for (const Schema& schema : Take(admin().DescribeTables())) {
+      if (wanted.contains(schema.name)) out.push_back(hbase::ToDescriptor(schema));
+    }
+  }
+  bool tableExists(Name table) override { return Find(table).has_value(); }
+  void getTableDescriptorsByPattern(Descriptors& out, Text regex, bool /*system*/) override {
+    for (const Schema& schema : Matching(regex)) out.push_back(hbase::ToDescriptor(schema));
+  }
+  void getTableDescriptorsByNamespace(Descriptors& out, Text name) override {
+    for (const Schema& schema : Within(name)) out.push_back(hbase::ToDescriptor(schema));
+  }
+  void getTableNamesByPattern(Names& out, Text regex, bool /*system*/) override {
+    for (const Schema& schema : Matching(regex)) out.push_back(hbase::ToTableName(schema.name));
+  }
+  void getTableNamesByNamespace(Names& out, Text name) override {
+    for (const Schema& schema : Within(name)) out.push_back(hbase::ToTableName(schema.name));
+  }
+
+  void createTable(const hbase2::TTableDescriptor& descriptor, Texts split_keys) override {
+    TableSpec spec = Take(hbase::TableOf(descriptor));
+    spec.split_keys = split_keys;
+    Check(parts_.admin.Create(std::move(spec)));
+  }
+  void deleteTable(Name table) override { Check(parts_.admin.Drop(NameOf(table))); }
+  void truncateTable(Name table, bool keep_boundaries) override {
+    Check(parts_.admin.Truncate(NameOf(table), keep_boundaries));
+  }
+  void enableTable(Name table) override { Check(parts_.admin.Enable(NameOf(table))); }
+  void disableTable(Name table) override { Check(parts_.admin.Disable(NameOf(table))); }
+  bool isTableEnabled(Name table) override { return Describe(table).enabled; }
+  bool isTableDisabled(Name table) override { return !Describe(table).enabled; }
+  bool isTableAvailable(Name table) override {
+    const std::optional<Schema> schema = Find(table);
+    return schema && schema->enabled;
+  }
+  bool isTableAvailableWithSplit(Name table, Texts split_keys) override {
+    if (!isTableAvailable(table)) return false;
+    const std::vector<RegionLocation> regions = Take(admin().ListLocations(NameOf(table)));
+    return std::ranges::all_of(split_keys, [&](Text key) {
+      return std::ranges::binary_search(regions, key, {}, [](const RegionLocation& region) -> Text {
+        return region.range.start;
+      });
+    });
+  }
+
+  void addColumnFamily(Name table, const hbase2::TColumnFamilyDescriptor& family) override {
+    Check(admin().AlterTable(NameOf(table), {.add_families = {Take(hbase::FamilyOf(family))}}));
+  }
+  void deleteColumnFamily(Name table, Text family) override {
+    Check(admin().AlterTable(NameOf(table), {.drop_families = {family}}));
+  }
+  void modifyColumnFamily(Name table, const hbase2::TColumnFamilyDescriptor& family) override {
+    Check(admin().AlterTable(NameOf(table), {.change_families = {Take(hbase::FamilyOf(family))}}));
+  }
+  void modifyTable(const hbase2::TTableDescriptor& descriptor) override {
+    Check(parts_.admin.Redefine(Take(hbase::TableOf(descriptor))));
+  }
+
+  void createNamespace(const hbase2::TNamespaceDescriptor& space) override {
+    Check(admin().CreateNamespace(space.name, space.configuration));
+  }
+  void modifyNamespace(const hbase2::TNamespaceDescriptor& space) override {
+    Check(admin().AlterNamespace(space.name, space.configuration));
+  }
+  void deleteNamespace(Text name) override { Check(admin().DropNamespace(name)); }
+  void getNamespaceDescriptor(hbase2::TNamespaceDescriptor& out, Text name) override {
+    out = ToNamespace(name, NotesOfNamespace(name));
+  }
+  void listNamespaceDescriptors(std::vector<hbase2::TNamespaceDescriptor>& out) override {
+    for (const auto& [name, notes] : Take(admin().ListNamespaces()))
+      out.push_back(ToNamespace(name, notes));
+  }
+  void listNamespaces(std::vector<std::string>& out) override {
+    for (const auto& [name, notes] : Take(admin().ListNamespaces())) out.push_back(name);
+  }
+
+  hbase2::TThriftServerType::type getThriftServerType() override {
+    return hbase2::TThriftServerType::TWO;
+  }
+  void getClusterId(std::string& out) override { out = parts_.cluster_id; }
+  void getSlowLogResponses(std::vector<hbase2::TOnlineLogRecord>& /*out*/,
+                           const hbase2::TLogQueryFilter& /*filter*/) override {
+    Throw(Lacks("slow log that clients can read"));
+  }
+  void clearSlowLogResponses(std::vector<bool>& /*out*/) override {
+    Throw(Lacks("slow log that clients can read"));
+  }
+  bool grant(const hbase2::TAccessControlEntity& /*info*/) override {
+    Throw(Lacks("access control"));
+  }
+  bool revoke(const hbase2::TAccessControlEntity& info) override { return grant(info); }
+
+ private:
+  Admin admin() const { return Take(parts_.backend.admin()); }
+  Table Open(Text table) const { return Take(parts_.backend.Open(table)); }
+  Schema Describe(Name table) const { return Take(parts_.admin.Describe(NameOf(table))); }
+
+  std::optional<Schema> Find(Name table) const {
+    Result<Schema> schema = parts_.admin.Describe(NameOf(table));
+    if (schema.status().code() == StatusCode::kNotFound) return std::nullopt;
+    return Take(std::move(schema));
+  }
+
+  std::vector<Schema> Matching(Text regex) const {
+    const RE2 pattern(regex.empty() ? ".*" : regex, RE2::Quiet);
+    if (!pattern.ok())
+      Throw(InvalidArgument("RE2 refuses the pattern: {}", Quote(pattern.error())));
+    std::vector<Schema> schemas = Take(admin().DescribeTables());
+    std::erase_if(schemas, [&](const Schema& schema) {
+      const bool qualify =
+          regex.find(':') != std::string::npos && NamespaceOf(schema.name) == kDefaultNamespace;
+      return !RE2::FullMatch(schema.name, pattern) &&
+             !(qualify && RE2::FullMatch("default:" + schema.name, pattern));
+    });
+    return schemas;
+  }
+
+  Notes NotesOfNamespace(Text name) const {
+    const std::map<std::string, Notes> all = Take(admin().ListNamespaces());
+    if (!all.contains(name)) Throw(NoSuchNamespace(name));
+    return all.at(name);
+  }
+
+  std::vector<Schema> Within(Text name) const {
+    NotesOfNamespace(name);
+    std::vector<Schema> schemas = Take(admin().DescribeTables());
+    std::erase_if(schemas, [&](const Schema& schema) { return NamespaceOf(schema.name) != name; });
+    return schemas;
+  }
+
+  std::vector<Row> Get(Text table, Gets gets, bool only_keys) const {
+    const Table opened = Open(table);
+    std::vector<Row> rows;
+    Check(CallRoom::Current().Fit([&](uint64_t max_size) -> Status {
+      ASSIGN_OR_RETURN(rows, GetAll(opened, gets, only_keys, max_size));
+      return {};
+    }));
+    return rows;
+  }
+
+  template <typename Request>
+  void WriteAll(Text table, const std::vector<Request>& requests) const {
+    std::vector<Mutation> mutations;
+    mutations.reserve(requests.size());
+    for (const Request& request : requests) mutations.push_back(MutationOf(request.row, request));
+    Check(ApplyAll(Open(table), mutations));
+  }
+
+  template <typename Request>
+  hbase2::TResult WriteAndRead(Text table, const Request& request) const {
+    Mutation mutation(request.row);
+    const std::vector<std::string> columns = Take(Add(request, mutation));
+    if (request.returnResults || !request.__isset.returnResults) {
+      return ToResult(request.row, Take(ApplyAndRead(Open(table), mutation, columns)));
+    }
+    Check(Open(table).Apply(mutation));
+    return ToResult(request.row, NewCells());
+  }
+
+  bool WriteIf(Text table, Mutation mutation, Text family, Text qualifier, Compare stored_is,
+               Text value) const {
+    RequireValue(mutation, Take(ColumnOf(family, qualifier)), stored_is, value);
+    return Take(ApplyIf(Open(table), mutation));
+  }
+
+  std::unique_ptr<OpenScan> NewScan(Text table, const hbase2::TScan& scan) const {
+    return std::make_unique<OpenScan>(Open(table), Take(ScanOf(scan)), std::max(scan.batchSize, 0));
+  }
+
+  const ServiceParts parts_;
+};
+
+}  // namespace
+}  // namespace thrift2
+
+std::shared_ptr<apache::thrift::TProcessor> NewThrift2Service(const ServiceParts& parts) {
+  return std::make_shared<hbase2::THBaseServiceProcessor>(
+      std::make_shared<thrift2::Service>(parts));
+}
+
+}  // namespace regiondb::gateway

@@ -1,0 +1,233 @@
+#include "gateway/thrift2/translate.h"
+
+#include <array>
+#include <utility>
+
+#include "common/errors.h"
+
+namespace regiondb::gateway::thrift2 {
+namespace {
+
+constexpr int8_t kPutType = 4;
+
+Status CheckFamily(const std::string& family) {
+  if (family.find(':') == std::string::npos) return {};
+  return InvalidArgument("family {} has a colon; give the qualifier apart", Quote(family));
+}
+
+// What gets and scans have in common.
+template <typename Request>
+Result<ReadOptions> CommonRead(const Request& request) {
+  if (request.__isset.filterBytes) return Lacks("Java filter objects; send a filterString");
+  std::vector<std::string> columns;
+  for (const hbase2::TColumn& column : request.columns) {
+    RETURN_IF_ERROR(CheckFamily(column.family));
+    columns.push_back(column.__isset.qualifier ? column.family + ":" + column.qualifier
+                                               : column.family);
+  }
+  ReadOptions options{.columns = SelectColumns(columns)};
+  if (request.__isset.maxVersions) options.versions = request.maxVersions;
+  if (request.__isset.timeRange) {
+    options.min_timestamp = request.timeRange.minStamp;
+    options.max_timestamp = request.timeRange.maxStamp;
+  }
+  options.allow_stale =
+      request.__isset.consistency && request.consistency == hbase2::TConsistency::TIMELINE;
+  if (request.__isset.filterString) {
+    ASSIGN_OR_RETURN(options.filter, Filter::Parse(request.filterString));
+  }
+  return options;
+}
+
+Status CheckRow(const std::string& row, const Mutation& mutation) {
+  if (row == mutation.row()) return CheckRowKey(row);
+  return InvalidArgument("the call is on row {}, and one of its parts on row {}",
+                         Quote(mutation.row()), Quote(row));
+}
+
+template <typename Request>
+Status CheckWrite(const Request& request, const Mutation& mutation) {
+  RETURN_IF_ERROR(CheckRow(request.row, mutation));
+  if (!request.cellVisibility.expression.empty()) return Lacks("visibility labels");
+  return CheckWriteAttributes(request.attributes);
+}
+
+template <typename Request>
+Mutation::Timestamp StampOf(const Request& request) {
+  return request.__isset.timestamp ? TimestampOf(request.timestamp) : std::nullopt;
+}
+
+Status AddDelete(const hbase2::TColumn& target, hbase2::TDeleteType::type type,
+                 Mutation& mutation) {
+  using Type = hbase2::TDeleteType;
+  ASSIGN_OR_RETURN(const std::string column, ColumnOf(target.family, target.qualifier));
+  const Mutation::Timestamp timestamp = StampOf(target);
+  if (type == Type::DELETE_FAMILY_VERSION) {
+    if (!timestamp) return InvalidArgument("DELETE_FAMILY_VERSION needs a timestamp");
+    mutation.DeleteFamilyVersion(target.family, *timestamp);
+  } else if (type != Type::DELETE_COLUMN && type != Type::DELETE_COLUMNS &&
+             type != Type::DELETE_FAMILY) {
+    return InvalidArgument("there is no delete type {}", static_cast<int>(type));
+  } else if (type == Type::DELETE_FAMILY || !target.__isset.qualifier) {
+    mutation.DeleteFamily(target.family, timestamp);
+  } else if (type == Type::DELETE_COLUMN) {
+    mutation.DeleteVersion(column, timestamp);
+  } else {
+    mutation.DeleteColumn(column, timestamp);
+  }
+  return {};
+}
+
+hbase2::TResult NewResult(bool stale, bool partial) {
+  hbase2::TResult result;
+  result.__set_stale(stale);
+  result.__set_partial(partial);
+  return result;
+}
+
+void AddCell(const std::string& row, const Cell& cell, hbase2::TResult& result) {
+  if (result.columnValues.empty()) result.__set_row(row);
+  hbase2::TColumnValue& value = result.columnValues.emplace_back();
+  value.family = cell.family;
+  value.qualifier = cell.qualifier;
+  value.value = cell.value;
+  value.__set_timestamp(cell.timestamp);
+  value.__set_type(kPutType);
+}
+
+}  // namespace
+
+Result<std::string> ColumnOf(const std::string& family, const std::string& qualifier) {
+  RETURN_IF_ERROR(CheckFamily(family));
+  return family + ":" + qualifier;
+}
+
+Result<ReadOptions> ReadOf(const hbase2::TGet& get) {
+  ASSIGN_OR_RETURN(ReadOptions options, CommonRead(get));
+  if (get.__isset.timestamp) {
+    options.min_timestamp = get.timestamp;
+    options.max_timestamp = get.timestamp + (get.timestamp < INT64_MAX ? 1 : 0);
+  }
+  return options;
+}
+
+Result<ScanOptions> ScanOf(const hbase2::TScan& scan) {
+  ScanOptions options = ScanBetween(scan.startRow, scan.stopRow, scan.reversed);
+  ASSIGN_OR_RETURN(options.read, CommonRead(scan));
+  for (const auto& [family, times] : scan.colFamTimeRangeMap) {
+    options.read.family_times[family] = {times.minStamp, times.maxStamp};
+  }
+  if (scan.limit > 0) options.limit = scan.limit;
+  return options;
+}
+
+Status Add(const hbase2::TPut& put, Mutation& mutation) {
+  RETURN_IF_ERROR(CheckWrite(put, mutation));
+  if (put.columnValues.empty())
+    return InvalidArgument("the put on row {} has no cells", Quote(put.row));
+  for (const hbase2::TColumnValue& cell : put.columnValues) {
+    ASSIGN_OR_RETURN(const std::string column, ColumnOf(cell.family, cell.qualifier));
+    mutation.Put(column, cell.value, cell.__isset.timestamp ? StampOf(cell) : StampOf(put));
+  }
+  return {};
+}
+
+Status Add(const hbase2::TDelete& remove, Mutation& mutation) {
+  RETURN_IF_ERROR(CheckRow(remove.row, mutation));
+  RETURN_IF_ERROR(CheckWriteAttributes(remove.attributes));
+  if (remove.columns.empty())
+    mutation.DeleteRow(remove.__isset.columns ? std::nullopt : StampOf(remove));
+  for (const hbase2::TColumn& column : remove.columns) {
+    RETURN_IF_ERROR(AddDelete(column, remove.deleteType, mutation));
+  }
+  return {};
+}
+
+Status Add(const hbase2::TRowMutations& changes, Mutation& mutation) {
+  RETURN_IF_ERROR(CheckRow(changes.row, mutation));
+  for (const hbase2::TMutation& change : changes.mutations) {
+    if (change.__isset.put == change.__isset.deleteSingle) {
+      return InvalidArgument("a TMutation must have either a put or a delete");
+    }
+    RETURN_IF_ERROR(change.__isset.put ? Add(change.put, mutation)
+                                       : Add(change.deleteSingle, mutation));
+  }
+  return {};
+}
+
+Result<std::vector<std::string>> Add(const hbase2::TIncrement& increment, Mutation& mutation) {
+  RETURN_IF_ERROR(CheckWrite(increment, mutation));
+  std::vector<std::string> columns;
+  for (const hbase2::TColumnIncrement& one : increment.columns) {
+    ASSIGN_OR_RETURN(columns.emplace_back(), ColumnOf(one.family, one.qualifier));
+    mutation.Increment(columns.back(), one.amount);
+  }
+  return columns;
+}
+
+Result<std::vector<std::string>> Add(const hbase2::TAppend& append, Mutation& mutation) {
+  RETURN_IF_ERROR(CheckWrite(append, mutation));
+  std::vector<std::string> columns;
+  for (const hbase2::TColumnValue& one : append.columns) {
+    ASSIGN_OR_RETURN(columns.emplace_back(), ColumnOf(one.family, one.qualifier));
+    mutation.Append(columns.back(), one.value);
+  }
+  return columns;
+}
+
+Result<Compare> CompareOf(hbase2::TCompareOperator::type callers_is) {
+  constexpr std::array kMirrored{Compare::kGreater,  Compare::kAtLeast, Compare::kEqual,
+                                 Compare::kNotEqual, Compare::kAtMost,  Compare::kLess};
+  const auto index = static_cast<size_t>(callers_is);
+  if (index < kMirrored.size()) return kMirrored.at(index);
+  return InvalidArgument("{} is no operator that a condition can have",
+                         hbase2::to_string(callers_is));
+}
+
+hbase2::TResult ToResult(const Row& row, const hbase2::TGet& get) {
+  hbase2::TResult result = NewResult(row.possibly_stale(), false);
+  const int64_t first = std::max(get.storeOffset, 0);
+  const int64_t end =
+      get.__isset.storeLimit && get.storeLimit >= 0 ? first + get.storeLimit : INT64_MAX;
+  std::string_view family;
+  int64_t place = 0;
+  for (const Cell& cell : row.cells()) {
+    place = std::exchange(family, cell.family) == cell.family ? place + 1 : 0;
+    if (place >= first && place < end) AddCell(row.key(), cell, result);
+  }
+  return result;
+}
+
+hbase2::TResult ToResult(const Portion& portion) {
+  hbase2::TResult result = NewResult(portion.owners.back()->possibly_stale(), portion.partial);
+  result.columnValues.reserve(portion.cells.size());
+  for (const Cell& cell : portion.cells) AddCell(portion.key(), cell, result);
+  return result;
+}
+
+hbase2::TResult ToResult(const std::string& row, const NewCells& cells) {
+  hbase2::TResult result = NewResult(false, false);
+  for (const auto& [column, made] : cells) {
+    AddCell(row, {column.first, column.second, made.timestamp, made.value}, result);
+  }
+  return result;
+}
+
+hbase2::THRegionLocation ToLocation(const std::string& table, const RegionLocation& region) {
+  const HostPort primary = PrimaryOf(region);
+  hbase2::THRegionLocation location;
+  location.serverName.hostName = primary.host;
+  location.serverName.__set_port(primary.port);
+  location.serverName.__set_startCode(0);
+  hbase2::THRegionInfo& info = location.regionInfo;
+  info.regionId = static_cast<int64_t>(region.id);
+  info.tableName = table;
+  info.__set_startKey(region.range.start);
+  info.__set_endKey(region.range.stop);
+  info.__set_offline(false);
+  info.__set_split(false);
+  info.__set_replicaId(0);
+  return location;
+}
+
+}  // namespace regiondb::gateway::thrift2

@@ -1,0 +1,31 @@
+// Between Thrift 2's rows, reads and writes, and the client library's.
+#pragma once
+
+#include "gateway/hbase_rules.h"
+#include "gateway/open_scan.h"
+#include "wire/hbase2_types.h"
+
+namespace regiondb::gateway::thrift2 {
+
+Result<std::string> ColumnOf(const std::string& family, const std::string& qualifier);
+
+Result<ReadOptions> ReadOf(const hbase2::TGet& get);
+Result<ScanOptions> ScanOf(const hbase2::TScan& scan);
+
+// These add to a mutation, whose row they must have.
+Status Add(const hbase2::TPut& put, Mutation& mutation);
+Status Add(const hbase2::TDelete& remove, Mutation& mutation);
+Status Add(const hbase2::TRowMutations& changes, Mutation& mutation);
+// These also return their columns.
+Result<std::vector<std::string>> Add(const hbase2::TIncrement& increment, Mutation& mutation);
+Result<std::vector<std::string>> Add(const hbase2::TAppend& append, Mutation& mutation);
+
+// What the stored value must be, compared with the caller's.
+Result<Compare> CompareOf(hbase2::TCompareOperator::type callers_is);
+
+hbase2::TResult ToResult(const Row& row, const hbase2::TGet& get);
+hbase2::TResult ToResult(const Portion& portion);
+hbase2::TResult ToResult(const std::string& row, const NewCells& cells);
+hbase2::THRegionLocation ToLocation(const std::string& table, const RegionLocation& region);
+
+}  // namespace regiondb::gateway::thrift2

@@ -1,0 +1,102 @@
+#include "regionserver/query/cell_walker.h"
+
+#include "common/errors.h"
+#include "regionserver/storage/keys.h"
+#include "regionserver/storage/row_value.h"
+
+namespace regiondb {
+namespace {
+
+// The client gives up on the call soon after this.
+constexpr Millis kMaxRowTime{4000};
+
+}  // namespace
+
+Status CellWalker::Open(std::string_view row, std::string_view head, Cursor* cursor) {
+  retention_.StartRow(row);
+  examined_ = 0;
+  ASSIGN_OR_RETURN(const RowValue value, RowValue::ParseHead(head));
+  cursor_ = value.kind == RowValue::kWhole ? nullptr : cursor;
+  whole_ = value.body;
+  if (cursor_ == nullptr) return {};
+  head_key_ = cursor_->key();
+  deadline_ = After(kMaxRowTime);
+  return {};
+}
+
+std::optional<std::string_view> CellWalker::Verbatim() {
+  if (cursor_ != nullptr) return std::nullopt;
+  family_.clear();
+  CellReader reader(whole_);
+  while (reader.Next()) {
+    if (!Wants(reader.cell())) return std::nullopt;
+  }
+  examined_ += whole_.size();
+  return reader.ok() ? std::optional(whole_) : std::nullopt;
+}
+
+Status CellWalker::Walk(std::string_view from, const FilterRun::Visit& visit) {
+  family_.clear();
+  skip_below_ = from;
+  if (cursor_ == nullptr) return WalkRun(whole_, visit).status();
+
+  Cursor& cursor = *cursor_;
+  if (cursor.key() != head_key_) cursor.Seek(head_key_);
+  // Versions are counted from the newest, so a resumed column is read from its start.
+  for (auto wanted = selection_.NextPosition(keys::ColumnStart(from)); wanted;) {
+    if (cursor.valid()) cursor.Next();
+    if (const std::string target = head_key_ + *wanted; cursor.valid() && cursor.key() < target) {
+      cursor.Seek(target);
+    }
+    RETURN_IF_ERROR(cursor.status());
+    if (!cursor.valid() || !cursor.key().starts_with(head_key_)) {
+      return Corruption("a wide row has lost its last chunk");
+    }
+    if (Clock::now() > deadline_) {
+      return Busy("a row is too wide to search in {}; select fewer of its columns",
+                  FormatDuration(kMaxRowTime));
+    }
+    ASSIGN_OR_RETURN(const RowValue chunk, RowValue::ParseChunk(cursor.value()));
+    ASSIGN_OR_RETURN(const bool more, WalkRun(chunk.body, visit));
+    const std::string_view position = cursor.key().substr(head_key_.size());
+    if (!more || position == keys::kLastPosition) break;
+    wanted = selection_.NextPosition(position);
+  }
+  return {};
+}
+
+Result<bool> CellWalker::WalkRun(std::string_view packed, const FilterRun::Visit& visit) {
+  examined_ += packed.size();
+  CellReader reader(packed);
+  while (reader.Next()) {
+    const CellView& cell = reader.cell();
+    if (!Wants(cell)) continue;
+    if (!skip_below_.empty()) {
+      if (keys::Position(cell) < skip_below_) continue;
+      skip_below_ = {};
+    }
+    if (!visit(cell)) return false;
+  }
+  if (!reader.ok()) return Corruption("a stored row is damaged");
+  return true;
+}
+
+bool CellWalker::Wants(const CellView& cell) {
+  if (!cell.SameColumn({family_, qualifier_})) {
+    if (family_ != cell.family) {
+      family_ = cell.family;
+      times_ = selection_.TimesOf(cell.family);
+    }
+    qualifier_ = cell.qualifier;
+    versions_wanted_ = !selection_.HasColumn(cell.family, cell.qualifier) ? 0
+                       : selection_.filter()                              ? kAllVersions
+                                             : selection_.options().versions;
+    retention_.StartColumn(cell.family);
+  }
+  if (versions_wanted_ == 0 || !retention_.Keeps(cell)) return false;
+  if (cell.timestamp < times_.first || cell.timestamp >= times_.second) return false;
+  --versions_wanted_;
+  return true;
+}
+
+}  // namespace regiondb

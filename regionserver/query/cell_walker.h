@@ -1,0 +1,51 @@
+#pragma once
+
+#include "common/filter/filter_run.h"
+#include "regionserver/query/selection.h"
+#include "regionserver/storage/region_store.h"
+#include "regionserver/storage/retention.h"
+
+namespace regiondb {
+
+// Goes through the cells of a stored row that exist and are selected, as often as it is asked to.
+// It applies no filter, and with one it leaves the versions uncounted. Its arguments must outlive
+// it.
+class CellWalker {
+ public:
+  CellWalker(const CellRules& rules, const Selection& selection, int64_t now_ms)
+      : selection_(selection), retention_(rules, now_ms) {}
+
+  // For a wide row it needs a cursor, which is on the head and is left somewhere in the row.
+  Status Open(std::string_view row, std::string_view head, Cursor* cursor);
+
+  // From position `from` (empty: the start), for as long as `visit` says true.
+  Status Walk(std::string_view from, const FilterRun::Visit& visit);
+
+  // The stored bytes, if they are the row's selected cells exactly.
+  std::optional<std::string_view> Verbatim();
+
+  bool wide() const { return cursor_ != nullptr; }
+  uint64_t examined() const { return examined_; }  // Stored bytes, since Open.
+
+ private:
+  Result<bool> WalkRun(std::string_view packed, const FilterRun::Visit& visit);
+  bool Wants(const CellView& cell);
+
+  const Selection& selection_;
+  Retention retention_;
+
+  std::string_view whole_;
+  Cursor* cursor_ = nullptr;  // These three are set for a wide row.
+  std::string head_key_;
+  Deadline deadline_;
+  std::string_view skip_below_;
+  uint64_t examined_ = 0;
+
+  // The column being read. These are copies, since it may span chunks.
+  std::string family_;
+  std::string qualifier_;
+  std::pair<int64_t, int64_t> times_;
+  int32_t versions_wanted_ = 0;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Usage: tests/happybase/install.sh
+# Installs conda-forge's happybase into the user's cache folder, where bin/test.sh looks for it.
+set -euo pipefail
+source "$(dirname "$0")/../../bin/lib/common.sh"
+source "$ROOT/bin/lib/build.sh"
+help_if_asked "$@"
+
+! has_happybase || exit 0
+conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+  die "happybase comes from conda-forge; install micromamba, mamba or conda first"
+folder=${HAPPYBASE_PYTHON%/bin/python}
+rm -rf "$folder"
+# It imports pkg_resources, which later setuptools lack.
+"$conda" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
+  happybase 'setuptools<81'
+has_happybase || die "happybase was installed in $folder, but cannot be imported"

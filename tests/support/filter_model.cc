@@ -1,0 +1,376 @@
+#include "tests/support/filter_model.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <ostream>
+#include <set>
+
+#include "regiondb/bytes.h"
+#include "regiondb/key_range.h"
+
+namespace regiondb {
+namespace {
+
+using Model = std::unique_ptr<ModelFilter>;
+using Test = std::function<bool(const std::string&)>;
+using CellTest = std::function<bool(const ModelCell&)>;
+using Column = std::pair<std::string, std::string>;
+
+Column ColumnOf(const ModelCell& cell) { return {cell.family, cell.qualifier}; }
+
+struct Keys : ModelFilter {
+  explicit Keys(Test test) : passes(std::move(test)) {}
+  bool AcceptsKey(const std::string& key) override { return passes(key); }
+  Test passes;
+};
+
+struct Cells : ModelFilter {
+  explicit Cells(CellTest test) : passes(std::move(test)) {}
+  bool AcceptsCell(const ModelCell& cell, std::string& /*shown*/) override { return passes(cell); }
+  CellTest passes;
+};
+
+struct KeyOnly : ModelFilter {
+  explicit KeyOnly(bool as_lengths) : lengths(as_lengths) {}
+  bool AcceptsCell(const ModelCell& /*cell*/, std::string& shown) override {
+    shown = lengths ? EncodeInt64(std::ssize(shown)).substr(4) : "";
+    return true;
+  }
+  bool lengths;
+};
+
+struct Page : ModelFilter {
+  explicit Page(int64_t rows) : left(rows) {}
+  bool Finished() const override { return left <= 0; }
+  bool Vetoes() override { return --left < 0; }
+  int64_t left;
+};
+
+struct Columns : ModelFilter {
+  Columns(size_t count, size_t from, bool ends) : limit(count), offset(from), finishes(ends) {}
+  void Reset() override { seen.clear(); }
+  bool Finished() const override { return finished; }
+  bool AcceptsCell(const ModelCell& cell, std::string& /*shown*/) override {
+    const bool is_new = seen.insert(ColumnOf(cell)).second;
+    finished |= finishes && seen.size() > limit;
+    return is_new && seen.size() > offset && seen.size() <= offset + limit;
+  }
+  size_t limit;
+  size_t offset;
+  bool finishes;
+  bool finished = false;
+  std::set<Column> seen;
+};
+
+struct Where : ModelFilter {
+  Where(Column name, Test test, WhereOptions how)
+      : column(std::move(name)), passes(std::move(test)), options(how) {}
+  void Reset() override { verdicts.clear(); }
+  bool Failed() const {
+    if (verdicts.empty()) return false;
+    return options.any_version ? std::ranges::count(verdicts, true) == 0 : !verdicts.front();
+  }
+  bool AcceptsCell(const ModelCell& cell, std::string& /*shown*/) override {
+    if (ColumnOf(cell) == column) verdicts.push_back(passes(cell.value));
+    return options.any_version || !Failed();
+  }
+  void Edit(std::vector<ModelCell>& cells) override {
+    std::erase_if(cells, [&](const ModelCell& cell) {
+      return options.omit_column && ColumnOf(cell) == column;
+    });
+  }
+  bool Vetoes() override { return verdicts.empty() ? !options.keep_missing : Failed(); }
+  Column column;
+  Test passes;
+  WhereOptions options;
+  std::vector<bool> verdicts;
+};
+
+struct Dependent : ModelFilter {
+  Dependent(Column name, Test test, bool drop)
+      : column(std::move(name)), passes(std::move(test)), omit(drop) {}
+  void Reset() override { stamps.clear(); }
+  bool AcceptsCell(const ModelCell& cell, std::string& /*shown*/) override {
+    if (ColumnOf(cell) != column) return true;
+    if (passes(cell.value)) stamps.insert(cell.timestamp);
+    return passes(cell.value) && !omit;
+  }
+  void Edit(std::vector<ModelCell>& cells) override {
+    std::erase_if(cells, [&](const ModelCell& cell) { return !stamps.contains(cell.timestamp); });
+  }
+  Column column;
+  Test passes;
+  bool omit;
+  std::set<int64_t> stamps;
+};
+
+// One that has finished, or has rejected the key, takes no part in the row.
+struct Operand {
+  bool AcceptsKey(const std::string& key) {
+    return in = !filter->Finished() && filter->AcceptsKey(key);
+  }
+  bool AcceptsCell(const ModelCell& cell, std::string& shown) const {
+    return in && !filter->Finished() && filter->AcceptsCell(cell, shown);
+  }
+  bool Vetoes() const { return !in || filter->Vetoes(); }
+  Model filter;
+  bool in = true;
+};
+
+struct Both : ModelFilter {
+  Both(Model left, Model right, bool is_or)
+      : a{std::move(left)}, b{std::move(right)}, either(is_or) {}
+  void Reset() override {
+    a.filter->Reset();
+    b.filter->Reset();
+  }
+  bool Finished() const override {
+    return either ? a.filter->Finished() && b.filter->Finished()
+                  : a.filter->Finished() || b.filter->Finished();
+  }
+  bool AcceptsKey(const std::string& key) override {
+    const int votes = (a.AcceptsKey(key) ? 1 : 0) + (b.AcceptsKey(key) ? 1 : 0);
+    return votes >= (either ? 1 : 2);
+  }
+  bool AcceptsCell(const ModelCell& cell, std::string& shown) override {
+    if (!either) return a.AcceptsCell(cell, shown) && b.AcceptsCell(cell, shown);
+    bool any = false;
+    for (const Operand* operand : {&a, &b}) {
+      std::string tried = shown;
+      if (!operand->AcceptsCell(cell, tried)) continue;
+      any = true;
+      shown = tried;
+    }
+    return any;
+  }
+  void Edit(std::vector<ModelCell>& cells) override {
+    if (a.in) a.filter->Edit(cells);
+    if (b.in) b.filter->Edit(cells);
+  }
+  bool Vetoes() override {
+    const bool first = a.Vetoes();
+    return either ? b.Vetoes() && first : first || b.Vetoes();
+  }
+  Operand a;
+  Operand b;
+  bool either;
+};
+
+struct Skip : ModelFilter {
+  explicit Skip(std::function<Model()> make) : fresh(std::move(make)) {}
+  void Reset() override {
+    inner = {fresh()};
+    inner.filter->Reset();
+    rejected = false;
+  }
+  bool AcceptsCell(const ModelCell& cell, std::string& shown) override {
+    const bool accepted = inner.AcceptsCell(cell, shown);
+    rejected |= !accepted;
+    return accepted;
+  }
+  bool Vetoes() override { return rejected; }
+  std::function<Model()> fresh;
+  Operand inner;
+  bool rejected = false;
+};
+
+struct While : ModelFilter {
+  explicit While(Model filter) : inner(std::move(filter)) {}
+  bool Note(bool passed) {
+    ended |= !passed;
+    return passed;
+  }
+  void Reset() override { inner->Reset(); }
+  bool Finished() const override { return ended || inner->Finished(); }
+  bool AcceptsKey(const std::string& key) override { return Note(inner->AcceptsKey(key)); }
+  bool AcceptsCell(const ModelCell& cell, std::string& shown) override {
+    return Note(inner->AcceptsCell(cell, shown));
+  }
+  void Edit(std::vector<ModelCell>& cells) override { inner->Edit(cells); }
+  bool Vetoes() override { return !Note(!inner->Vetoes()); }
+  Model inner;
+  bool ended = false;
+};
+
+template <typename Kind, typename... Arguments>
+RandomFilter Make(Filter filter, Arguments... arguments) {
+  return {std::move(filter),
+          [=](bool /*reverse*/) { return std::make_unique<Kind>(arguments...); }};
+}
+
+std::string Lower(std::string text) {
+  std::ranges::replace(text, 'B', 'b');
+  return text;
+}
+
+std::pair<Match, Test> DrawMatch(std::mt19937_64& random) {
+  if (random() % 4 == 0) {
+    const bool equal = random() % 2 == 0;
+    const std::string word = std::string("abB").substr(random() % 3, 1 + random() % 2);
+    const Compare compare = equal ? Compare::kEqual : Compare::kNotEqual;
+    if (random() % 2 == 0) {
+      return {{compare, "^" + word + "a?", Match::Kind::kRegex},
+              [=](const std::string& bytes) { return bytes.starts_with(word) == equal; }};
+    }
+    return {{compare, word,
+             random() % 2 == 0 ? Match::Kind::kSubstring : Match::Kind::kRegexIgnoringCase},
+            [=](const std::string& bytes) {
+              return (Lower(bytes).find(Lower(word)) != std::string::npos) == equal;
+            }};
+  }
+  const Match match{static_cast<Compare>(random() % 6), RandomWord(random, 0, 2),
+                    static_cast<Match::Kind>(random() % 2)};
+  return {match, [=](const std::string& bytes) {
+            const std::string a =
+                match.kind == Match::Kind::kPrefix ? bytes.substr(0, match.operand.size()) : bytes;
+            const std::string& b = match.operand;
+            return std::array{(a < b), (a <= b), (a == b), (a != b), (a >= b), (a > b)}.at(
+                static_cast<size_t>(match.compare));
+          }};
+}
+
+RandomFilter DrawTerm(std::mt19937_64& random, bool under_skip) {
+  const std::pair<Match, Test> drawn = DrawMatch(random);
+  const Match& match = drawn.first;
+  const Test& test = drawn.second;
+  const std::string word = RandomWord(random, 0, 2);
+  const std::string other = RandomWord(random, 0, 2);
+  const Column column{random() % 2 == 0 ? "f" : "g", RandomWord(random, 0, 1)};
+  const std::string name = column.first + ":" + column.second;
+  const auto count = static_cast<int>(random() % (random() % 3 == 0 ? 60 : 6));
+  const auto small = static_cast<int>(random() % 4);
+  const bool flag = random() % 2 == 0;
+  const bool second = random() % 2 == 0;
+  const bool third = random() % 2 == 0;
+  using C = const ModelCell&;
+  switch (random() % 19) {
+    case 0:
+      return Make<KeyOnly>(Filter::KeyOnly(flag), flag);
+    case 1:
+      return Make<Columns>(Filter::FirstKeyOnly(), 1, 0, false);
+    case 2:
+      return Make<Keys>(Filter::Prefix(word),
+                        Test([=](const auto& key) { return key.starts_with(word); }));
+    case 3:
+      return {Filter::InclusiveStop(word), [=](bool reverse) {
+                return std::make_unique<Keys>(
+                    [=](const auto& key) { return reverse ? key >= word : key <= word; });
+              }};
+    case 4:
+      return Make<Page>(Filter::Page(count), under_skip ? INT64_MAX : count);
+    case 5:
+      return Make<Keys>(Filter::RowKey(match), test);
+    case 6:
+      return Make<Cells>(Filter::Family(Match::Equal(column.first)),
+                         CellTest([=](C c) { return c.family == column.first; }));
+    case 7:
+      return Make<Cells>(Filter::Qualifier(match),
+                         CellTest([=](C c) { return test(c.qualifier); }));
+    case 8:
+      return Make<Cells>(Filter::Value(match), CellTest([=](C c) { return test(c.value); }));
+    case 9:
+      return Make<Cells>(Filter::ColumnPrefix(word),
+                         CellTest([=](C c) { return c.qualifier.starts_with(word); }));
+    case 10:
+      return Make<Cells>(Filter::ColumnPrefixes({word, word == other ? "z" : other}),
+                         CellTest([=](C c) {
+                           return c.qualifier.starts_with(word) || c.qualifier.starts_with(other);
+                         }));
+    case 11:
+      return Make<Cells>(
+          Filter::ColumnRange(word, flag, other, second), CellTest([=](C c) {
+            return (word.empty() || (flag ? c.qualifier >= word : c.qualifier > word)) &&
+                   (other.empty() || (second ? c.qualifier <= other : c.qualifier < other));
+          }));
+    case 12:
+      return Make<Columns>(Filter::ColumnCountGet(count), count, 0, true);
+    case 13:
+      return Make<Columns>(Filter::ColumnPagination(count, small), count, small, false);
+    case 14:
+      return Make<Cells>(Filter::Timestamps({small, count}), CellTest([=](C c) {
+                           return c.timestamp == small || c.timestamp == count;
+                         }));
+    case 15:
+      return Make<Cells>(Filter::ColumnValue(name, match),
+                         CellTest([=](C c) { return ColumnOf(c) == column && test(c.value); }));
+    case 16:
+      return Make<Dependent>(
+          Filter::DependentColumn(name, flag, second ? std::optional(match) : std::nullopt), column,
+          second ? test : Test([](const auto&) { return true; }), flag);
+    default:
+      return Make<Where>(Filter::Where(name, match, {flag, second, third}), column, test,
+                         WhereOptions{flag, second, third});
+  }
+}
+
+RandomFilter Draw(std::mt19937_64& random, int depth, bool under_skip) {
+  const uint64_t dice = depth == 0 ? 0 : random() % 10;
+  if (dice < 2) return DrawTerm(random, under_skip);
+  const RandomFilter a = Draw(random, depth - 1, under_skip || dice == 2);
+  if (dice == 2) {
+    return {Filter::Skip(a.filter),
+            [=](bool reverse) { return std::make_unique<Skip>([=] { return a.model(reverse); }); }};
+  }
+  if (dice == 3) {
+    return {Filter::While(a.filter),
+            [=](bool reverse) { return std::make_unique<While>(a.model(reverse)); }};
+  }
+  const RandomFilter b = Draw(random, depth - 1, under_skip);
+  const bool either = dice >= 7;
+  return {either ? a.filter || b.filter : a.filter && b.filter, [=](bool reverse) {
+            return std::make_unique<Both>(a.model(reverse), b.model(reverse), either);
+          }};
+}
+
+bool IsSelected(const ModelCell& cell, const ReadOptions& read) {
+  const auto names = [&](const std::string& name) {
+    return std::ranges::count(read.columns, name) > 0;
+  };
+  return (read.columns.empty() || names(cell.family) ||
+          names(cell.family + ":" + cell.qualifier)) &&
+         cell.timestamp >= read.min_timestamp && cell.timestamp < read.max_timestamp;
+}
+
+}  // namespace
+
+void PrintTo(const ModelCell& cell, std::ostream* out) {
+  *out << cell.family << ":" << Escape(cell.qualifier) << "@" << cell.timestamp << "="
+       << Escape(cell.value.substr(0, 8));
+}
+
+std::string RandomWord(std::mt19937_64& random, size_t min_size, size_t max_size) {
+  constexpr std::string_view kLetters("\0'Bab\xFF", 6);
+  std::string word(min_size + random() % (max_size - min_size + 1), 'a');
+  for (char& letter : word) letter = kLetters[random() % kLetters.size()];
+  return word;
+}
+
+RandomFilter DrawFilter(std::mt19937_64& random, int depth) { return Draw(random, depth, false); }
+
+std::vector<ModelRow> ModelScan(std::vector<ModelRow> rows, const ScanOptions& options,
+                                const RandomFilter& filter) {
+  if (options.reverse) std::ranges::reverse(rows);
+  Operand root{filter.model(options.reverse)};
+  std::vector<ModelRow> found;
+  for (const auto& [key, stored] : rows) {
+    if (!KeyRange{options.start, options.stop}.Contains(key) || !key.starts_with(options.prefix))
+      continue;
+    root.filter->Reset();
+    if (found.size() == options.limit || !root.AcceptsKey(key)) continue;
+    std::vector<ModelCell> cells;
+    std::map<Column, int32_t> versions;
+    for (const ModelCell& cell : stored) {
+      std::string shown = cell.value;
+      if (IsSelected(cell, options.read) && root.AcceptsCell(cell, shown) &&
+          ++versions[ColumnOf(cell)] <= options.read.versions) {
+        cells.push_back({cell.family, cell.qualifier, cell.timestamp, shown});
+      }
+    }
+    root.filter->Edit(cells);
+    if (!cells.empty() && !root.Vetoes()) found.emplace_back(key, cells);
+  }
+  return found;
+}
+
+}  // namespace regiondb
