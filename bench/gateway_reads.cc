@@ -25,6 +25,13 @@ std::shared_ptr<Stub> Connect(const std::string& address) {
           buffered));
 }
 
+void Verify(const std::string& key, const hbase1::TRowResult& row) {
+  std::vector<Cell> cells;
+  cells.reserve(row.columns.size());
+  for (const auto& [column, cell] : row.columns) cells.push_back({"", column, 0, cell.value});
+  Workloads::Verify(key, cells);
+}
+
 }  // namespace
 
 Operation NewThrift1Reader(const GatewayInfo& gateway, const Workloads& work) {
@@ -32,10 +39,7 @@ Operation NewThrift1Reader(const GatewayInfo& gateway, const Workloads& work) {
     const std::string key = work.PopularKey(random);
     std::vector<hbase1::TRowResult> rows;
     stub->getRow(rows, work.table_name(), key, {});
-    std::vector<Cell> cells;
-    for (const auto& [column, cell] : rows.at(0).columns)
-      cells.push_back({"", column, 0, cell.value});
-    Workloads::Verify(key, cells);
+    Verify(key, rows.at(0));
     return 1;
   };
 }
@@ -53,6 +57,23 @@ Operation NewThrift2Reader(const GatewayInfo& gateway, const Workloads& work) {
     Workloads::Verify(get.row, cells);
     return 1;
   };
+}
+
+Operation NewThrift1Scanner(const GatewayInfo& gateway, const Workloads& work) {
+  return
+      [&work, stub = Connect<hbase1::HbaseClient>(gateway.address)](std::mt19937_64& /*random*/) {
+        constexpr int32_t kRowsPerCall = 1000;
+        const int32_t scanner = stub->scannerOpen(work.table_name(), "", {}, {});
+        uint64_t count = 0;
+        std::vector<hbase1::TRowResult> rows;
+        do {
+          stub->scannerGetList(rows, scanner, kRowsPerCall);
+          for (const hbase1::TRowResult& row : rows) Verify(row.row, row);
+          count += rows.size();
+        } while (!rows.empty());
+        stub->scannerClose(scanner);
+        return count;
+      };
 }
 
 }  // namespace regiondb::bench

@@ -9,4 +9,7 @@ namespace regiondb::bench {
 Operation NewThrift1Reader(const GatewayInfo& gateway, const Workloads& work);
 Operation NewThrift2Reader(const GatewayInfo& gateway, const Workloads& work);
 
+// The whole table, 1,000 rows a call, as happybase asks.
+Operation NewThrift1Scanner(const GatewayInfo& gateway, const Workloads& work);
+
 }  // namespace regiondb::bench

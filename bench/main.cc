@@ -60,10 +60,10 @@ void CompareRates(const Run& run, const Contender& measured, const Contender& ba
              measured.name, base.name, threads, ratios[kRounds / 2], ratios.front(), ratios.back());
 }
 
-void CompareReads(const Run& run, const EchoFloor& echo, const Workloads& work) {
+void CompareReads(const Run& run, const EchoFloor& echo, const Workloads& work,
+                  const std::vector<GatewayInfo>& gateways) {
   const Contender reads{
       "C", [&]() -> Operation { return [&](auto& random) { return work.Read(random); }; }};
-  const std::vector<GatewayInfo> gateways = run.client.admin().DescribeCluster()->gateways;
   for (const int threads : {run.threads, 1}) {
     CompareRates(run, reads, {"echo", [&] { return echo.NewCaller(); }}, threads);
     if (gateways.empty()) continue;
@@ -93,10 +93,18 @@ void MeasureThroughput(const Run& run, const EchoFloor& echo) {
   // Unmeasured, while the cache fills and the flushes and compactions that the writes left finish.
   RunClosedLoop(run.threads, 2 * run.duration, {},
                 [&]() -> Operation { return [&](auto& random) { return work.Read(random); }; });
-  CompareReads(run, echo, work);
+  const std::vector<GatewayInfo> gateways = admin.DescribeCluster()->gateways;
+  CompareReads(run, echo, work, gateways);
   run.Timed(run.threads, [&](auto& random) { return work.ShortScan(random); })
       .Print("E", run.threads);
-  run.Timed(1, [&](auto&) { return work.FullScan(); }).Print("scan", 1);
+  const Contender scan{"scan",
+                       [&]() -> Operation { return [&](auto&) { return work.FullScan(); }; }};
+  if (gateways.empty()) {
+    RunClosedLoop(1, kWarmUp, run.duration, scan.make).Print(scan.name, 1);
+  } else {
+    CompareRates(run, {"thrift1-scan", [&] { return NewThrift1Scanner(gateways[0], work); }}, scan,
+                 1);
+  }
   admin.DropTable("bench:ycsb").OrDie();
 }
 

@@ -49,8 +49,7 @@ std::map<RegionId, std::string> AdviseOnRegions(const Inspection& inspection) {
                !inspection.SchemaOf(region).hashing.hashed()) {
       advice[region.id] = fmt::format(
           "it is the table's tail, and took {}% of the latest writes; if the keys are sequential, "
-          "a "
-          "hashed table (create --buckets 16) would spread them, and if not, other split keys "
+          "a hashed table (create --buckets 16) would spread them, and if not, other split keys "
           "would",
           100 * traffic->latest_writes / all);
     }

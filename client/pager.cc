@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 #include "common/errors.h"
 #include "common/rpc/convert.h"
 #include "wire/RegionService.h"

@@ -17,6 +17,7 @@ namespace regiondb::gateway {
 namespace {
 
 constexpr Millis kUpkeepInterval{1000};
+constexpr Millis kWatchedInterval{60'000};  // ZooKeeper tells of any change sooner.
 
 Result<std::vector<Template>> ReadTemplatesOf(const DaemonOptions& options) {
   const std::string& name = options.settings.gateway.templates;
@@ -51,9 +52,12 @@ class Gateway : public Daemon {
     ASSIGN_OR_RETURN(thrift2_,
                      Listen(options_.port == 0 ? 0 : options_.port + 1, NewThrift2Service(parts)));
     LOG(INFO) << "serving Thrift 2 on " << options_.AdvertisedAddress(thrift2_->port());
-    membership_.Start(
-        "membership", kUpkeepInterval,
-        [this, log = FailureLog("reading ZooKeeper")]() mutable { log.Note(KeepInTouch()); });
+    membership_.Start("membership", kUpkeepInterval,
+                      [this, log = FailureLog("reading ZooKeeper")]() mutable {
+                        const Status status = KeepInTouch();
+                        log.Note(status);
+                        if (status.ok()) membership_.WakeAfter(kWatchedInterval);
+                      });
     expiry_.Start("expiry", kUpkeepInterval, [this] { scanners_.Expire(); });
     return {};
   }

@@ -86,11 +86,8 @@ Status OpenScan::FetchPiece(CallRoom& room) {
   } while (row && is_behind(*row));
   piece_ = row ? std::make_shared<const Row>(*std::move(row)) : nullptr;
   given_ = 0;
-  if (!piece_ || !half_given_) return {};
-  if (piece_->key() != half_given_->row) {  // The rest of it was deleted.
-    half_given_.reset();
-    return {};
-  }
+  // If the rest of that row was deleted, its mark stays until the next row takes its place.
+  if (!piece_ || !half_given_ || piece_->key() != half_given_->row) return {};
   const CellView last{half_given_->family, half_given_->qualifier, half_given_->timestamp};
   const auto is_given = [&](const Cell& cell) {
     return !CellOrder()(last, {cell.family, cell.qualifier, cell.timestamp});

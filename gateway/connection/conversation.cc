@@ -4,9 +4,9 @@
 #include <thrift/TApplicationException.h>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/protocol/TCompactProtocol.h>
-#include <thrift/transport/TBufferTransports.h>
 
 #include "common/errors.h"
+#include "gateway/connection/reply_writer.h"
 #include "gateway/connection/request_reader.h"
 #include "regiondb/bytes.h"
 
@@ -16,30 +16,25 @@ namespace {
 namespace protocol = apache::thrift::protocol;
 using apache::thrift::TApplicationException;
 using apache::thrift::TException;
-using apache::thrift::transport::TMemoryBuffer;
 
 constexpr size_t kSignatureSize = 5;
 constexpr uint8_t kBinary = 0x80;
 constexpr uint8_t kCompact = 0x82;
-constexpr uint32_t kFrameHeader = sizeof(uint32_t);
-constexpr uint32_t kKeptReplyBuffer = 64 * kKiB;
 
 class Conversation {
  public:
   Conversation(const std::shared_ptr<ClientSocket>& socket, Dialect dialect, const Limits& limits)
-      : socket_(*socket),
-        dialect_(dialect),
-        in_(std::make_shared<RequestReader>(socket, dialect.compact, dialect.framed, limits)) {
+      : in_(std::make_shared<RequestReader>(socket, dialect.compact, dialect.framed, limits)),
+        reply_(std::make_shared<ReplyWriter>(*socket, dialect.framed)) {
     if (dialect.compact) {
-      out_ = std::make_shared<protocol::TCompactProtocolT<TMemoryBuffer>>(reply_);
+      out_ = std::make_shared<protocol::TCompactProtocolT<ReplyWriter>>(reply_);
     } else {
-      out_ = std::make_shared<protocol::TBinaryProtocolT<TMemoryBuffer>>(reply_);
+      out_ = std::make_shared<protocol::TBinaryProtocolT<ReplyWriter>>(reply_);
     }
   }
 
   // It throws if the connection cannot go on.
   void ServeCall(apache::thrift::TProcessor& service) {
-    StartReply();
     try {
       service.process(in_, out_, nullptr);
     } catch (const protocol::TProtocolException& error) {
@@ -50,41 +45,21 @@ class Conversation {
       if (!incomplete) throw;
       return;
     }
-    SendReply();
+    reply_->Finish();
   }
 
  private:
-  void StartReply() {
-    reply_->resetBuffer();
-    reply_->getWritePtr(kFrameHeader);
-    reply_->wroteBytes(kFrameHeader);
-  }
-
-  void SendReply() {
-    uint8_t* bytes = nullptr;
-    uint32_t size = 0;
-    reply_->getBuffer(&bytes, &size);
-    const uint32_t header = htonl(size - kFrameHeader);
-    std::memcpy(bytes, &header, kFrameHeader);
-    const std::string_view frame(reinterpret_cast<const char*>(bytes), size);
-    socket_.Send(frame.substr(dialect_.framed ? 0 : kFrameHeader));
-    if (size > kKeptReplyBuffer) reply_->resetBuffer(kKeptReplyBuffer);
-  }
-
   void RefuseCall(std::string_view why) {
-    StartReply();
     out_->writeMessageBegin(in_->method(), protocol::T_EXCEPTION, in_->sequence());
     TApplicationException(TApplicationException::PROTOCOL_ERROR,
                           fmt::format("{}: {}", Escape(in_->method()), why))
         .write(out_.get());
     out_->writeMessageEnd();
-    SendReply();
+    reply_->Finish();
   }
 
-  ClientSocket& socket_;
-  const Dialect dialect_;
   const std::shared_ptr<RequestReader> in_;
-  const std::shared_ptr<TMemoryBuffer> reply_ = std::make_shared<TMemoryBuffer>();
+  const std::shared_ptr<ReplyWriter> reply_;
   std::shared_ptr<protocol::TProtocol> out_;
 };
 

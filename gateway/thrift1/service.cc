@@ -3,6 +3,7 @@
 #include "common/schema_rules.h"
 #include "gateway/hbase_rules.h"
 #include "gateway/services.h"
+#include "gateway/thrift1/scan_reply.h"
 #include "gateway/thrift1/translate.h"
 #include "wire/Hbase.h"
 
@@ -258,14 +259,17 @@ class Service : public hbase1::HbaseIf {
 
   void scannerGet(Rows& out, int32_t id) override { scannerGetList(out, id, 1); }
   void scannerGetList(Rows& out, int32_t id, int32_t count) override {
+    const Scanners::Portions found = ReadScanner(id, count);
+    for (const Portion& portion : found.portions) {
+      out.push_back(ToResult(portion.key(), portion.cells, found.sorts_columns));
+    }
+  }
+  Scanners::Portions ReadScanner(int32_t id, int32_t count) const {
     if (count < 1)
       ThrowIllegal(fmt::format("{} rows were asked for, which would look like the end", count));
     auto read = parts_.scanners.Read(id, count, CallRoom::Current());
     if (!read) ThrowNotOpen(id);
-    const Scanners::Portions found = Take(*std::move(read));
-    for (const Portion& portion : found.portions) {
-      out.push_back(ToResult(portion.key(), portion.cells, found.sorts_columns));
-    }
+    return Take(*std::move(read));
   }
   void scannerClose(int32_t id) override {
     if (!parts_.scanners.Close(id)) ThrowNotOpen(id);
@@ -315,11 +319,47 @@ class Service : public hbase1::HbaseIf {
   const ServiceParts parts_;
 };
 
+// Answers scannerGetList itself, by WriteScanResult.
+class Processor : public hbase1::HbaseProcessor {
+ public:
+  explicit Processor(const std::shared_ptr<Service>& service)
+      : HbaseProcessor(service), service_(*service) {}
+
+ protected:
+  using TProtocol = apache::thrift::protocol::TProtocol;
+
+  bool dispatchCall(TProtocol* in, TProtocol* out, Text method, int32_t sequence,
+                    void* context) override {
+    if (method != "scannerGetList")
+      return HbaseProcessor::dispatchCall(in, out, method, sequence, context);
+    hbase1::Hbase_scannerGetList_args arguments;
+    arguments.read(in);
+    in->readMessageEnd();
+    out->writeMessageBegin(method, apache::thrift::protocol::T_REPLY, sequence);
+    hbase1::Hbase_scannerGetList_result failure;
+    try {
+      WriteScanResult(service_.ReadScanner(arguments.id, arguments.nbRows), *out);
+      return true;
+    } catch (const hbase1::IOError& error) {
+      failure.io = error;
+      failure.__isset.io = true;
+    } catch (const hbase1::IllegalArgument& error) {
+      failure.ia = error;
+      failure.__isset.ia = true;
+    }
+    failure.write(out);
+    return true;
+  }
+
+ private:
+  const Service& service_;
+};
+
 }  // namespace
 }  // namespace thrift1
 
 std::shared_ptr<apache::thrift::TProcessor> NewThrift1Service(const ServiceParts& parts) {
-  return std::make_shared<hbase1::HbaseProcessor>(std::make_shared<thrift1::Service>(parts));
+  return std::make_shared<thrift1::Processor>(std::make_shared<thrift1::Service>(parts));
 }
 
 }  // namespace regiondb::gateway

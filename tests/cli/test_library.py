@@ -37,4 +37,5 @@ class InstalledLibrary(ClusterTest):
                               "--rows", "500", "--threads", "2", "--seconds", "1")
         self.assertEqual(set(re.findall(r'"phase":"(.*?)"', output)),
                          {"load", "A", "echo", "C", "C/echo", "E", "scan", "split",
-                          "thrift1", "thrift1/C", "thrift2", "thrift2/C"})
+                          "thrift1", "thrift1/C", "thrift2", "thrift2/C", "thrift1-scan",
+                          "thrift1-scan/scan"})
