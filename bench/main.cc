@@ -44,12 +44,13 @@ struct Contender {
 };
 
 // The two take turns, since the machine's speed drifts.
-void CompareRates(const Run& run, const Contender& measured, const Contender& base, int threads) {
+void CompareRates(const Run& run, const Contender& measured, const Contender& base, int threads,
+                  Seconds warm_up = kWarmUp) {
   std::vector<double> ratios;
   for (int round = 0; round < kRounds; ++round) {
     const Seconds share = run.duration / kRounds;
-    Measurement below = RunClosedLoop(threads, kWarmUp, share, base.make);
-    Measurement above = RunClosedLoop(threads, kWarmUp, share, measured.make);
+    Measurement below = RunClosedLoop(threads, warm_up, share, base.make);
+    Measurement above = RunClosedLoop(threads, warm_up, share, measured.make);
     below.Print(base.name, threads);
     above.Print(measured.name, threads);
     ratios.push_back(above.per_second() / below.per_second());
@@ -97,13 +98,14 @@ void MeasureThroughput(const Run& run, const EchoFloor& echo) {
   CompareReads(run, echo, work, gateways);
   run.Timed(run.threads, [&](auto& random) { return work.ShortScan(random); })
       .Print("E", run.threads);
+  // With no warm-up: a scan that began in it would use up measured time, and not be counted.
   const Contender scan{"scan",
                        [&]() -> Operation { return [&](auto&) { return work.FullScan(); }; }};
   if (gateways.empty()) {
-    RunClosedLoop(1, kWarmUp, run.duration, scan.make).Print(scan.name, 1);
+    RunClosedLoop(1, {}, run.duration, scan.make).Print(scan.name, 1);
   } else {
     CompareRates(run, {"thrift1-scan", [&] { return NewThrift1Scanner(gateways[0], work); }}, scan,
-                 1);
+                 1, {});
   }
   admin.DropTable("bench:ycsb").OrDie();
 }
