@@ -1,6 +1,7 @@
 #include "cli/row_options.h"
 
 #include "cli/output.h"
+#include "common/operations.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -30,13 +31,14 @@ Result<Filter> ParseFilter(std::string_view typed) {
       in_pattern = typed.substr(i).starts_with("'regexstring");
     }
     const std::string_view rest = typed.substr(i, std::size(R"(\xNN)") - 1);
-    const Result<std::string> byte = Unescape(rest);
-    if (typed[i] != '\\' || in_pattern || !byte.ok()) {
-      text += typed[i];
-    } else {
-      text += *byte == "'" ? "''" : *byte;
-      i += rest.size() - 1;
+    if (typed[i] == '\\' && !in_pattern) {
+      if (const Result<std::string> byte = Unescape(rest); byte.ok()) {
+        text += *byte == "'" ? "''" : *byte;
+        i += rest.size() - 1;
+        continue;
+      }
     }
+    text += typed[i];
   }
   return Filter::Parse(text);
 }
@@ -117,16 +119,14 @@ Result<ValueCodec> ValueCodec::Parse(const Invocation& invocation) {
   ValueCodec codec;
   ASSIGN_OR_RETURN(const std::vector<std::string> columns, invocation.line().List("int64"));
   for (const std::string& column : columns) {
-    if (column.find(':') == std::string::npos) {
-      return InvalidArgument("--int64: {} is not a column: write family:qualifier", Quote(column));
-    }
+    if (!ColumnName::Parse(column).qualifier) return NotAColumn(column).WithContext("--int64");
     codec.int64_columns_.insert(column);
   }
   return codec;
 }
 
 Result<std::string> ValueCodec::Store(std::string_view column, std::string_view shown) const {
-  if (!int64_columns_.contains(column)) return std::string(shown);
+  if (!IsInt64(column)) return std::string(shown);
   const Result<int64_t> number = ParseInteger(shown);
   if (!number.ok()) return number.status().WithContext("column " + Quote(column));
   return EncodeInt64(*number);

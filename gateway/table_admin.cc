@@ -13,6 +13,10 @@ Status CheckHasFamilies(const TableSpec& spec) {
   return InvalidArgument("table '{}' needs at least one column family", spec.name);
 }
 
+Status CheckDisabled(const Schema& schema) {
+  return schema.enabled ? ConditionFailed("table '{}' is not disabled", schema.name) : Status();
+}
+
 }  // namespace
 
 Status TableAdmin::Create(TableSpec spec) {
@@ -47,7 +51,7 @@ Result<Schema> TableAdmin::Describe(const std::string& table) {
 
 Result<Admin> TableAdmin::ForDisabled(const std::string& table) {
   ASSIGN_OR_RETURN(const Schema schema, Describe(table));
-  if (schema.enabled) return ConditionFailed("table '{}' is not disabled", schema.name);
+  RETURN_IF_ERROR(CheckDisabled(schema));
   return backend_.admin();
 }
 
@@ -69,8 +73,9 @@ Status TableAdmin::Drop(const std::string& table) {
 }
 
 Status TableAdmin::Truncate(const std::string& table, bool keep_boundaries) {
-  ASSIGN_OR_RETURN(const Admin admin, ForDisabled(table));
+  ASSIGN_OR_RETURN(const Admin admin, backend_.admin());
   ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable(table));
+  RETURN_IF_ERROR(CheckDisabled(schema));
   // A hashed table keeps the regions of its buckets either way.
   if (schema.hashing.hashed()) return admin.TruncateTable(table);
   if (!keep_boundaries) {

@@ -21,6 +21,11 @@ constexpr size_t kSignatureSize = 5;
 constexpr uint8_t kBinary = 0x80;
 constexpr uint8_t kCompact = 0x82;
 
+struct Dialect {
+  bool framed = false;
+  bool compact = false;
+};
+
 class Conversation {
  public:
   Conversation(const std::shared_ptr<ClientSocket>& socket, Dialect dialect, const Limits& limits)
@@ -63,8 +68,7 @@ class Conversation {
   std::shared_ptr<protocol::TProtocol> out_;
 };
 
-}  // namespace
-
+// From a connection's first five bytes.
 Result<Dialect> DetectDialect(std::string_view first) {
   const auto byte = [&](size_t i) { return static_cast<uint8_t>(first.at(i)); };
   if (byte(0) == kBinary && byte(1) == 1) return Dialect();
@@ -83,6 +87,8 @@ Result<Dialect> DetectDialect(std::string_view first) {
   return InvalidArgument("it starts with {}, which is not binary or compact Thrift without SASL",
                          Quote(first));
 }
+
+}  // namespace
 
 void Converse(int socket, apache::thrift::TProcessor& service, LargeCalls& large_calls,
               const Settings& settings, const std::atomic<bool>& stopping) {

@@ -30,7 +30,7 @@ class PageReader {
       : request_(request),
         schema_(rules.schema),
         max_examined_(ExaminedPerPage(selection)),
-        states_rows_(selection.filter() && selection.filter()->DependsOnOrder()),
+        depends_on_order_(selection.filter() && selection.filter()->DependsOnOrder()),
         reach_(selection.filter() ? selection.filter()->RowsToRead(request.reverse)
                                   : std::vector<KeyRange>(1)),
         cursor_(store.NewCursor(RegionStore::Caching::kCache)),
@@ -141,11 +141,8 @@ class PageReader {
       return {};
     }
     if (piece.rest.position.empty()) {
-      if (filter_) filter_state_ = filter_->Save();
-      if (!piece.cells.empty()) {
-        const std::string_view state = filter_state_;
-        PutPageRow(page_.rows, {row_, false, piece.cells, states_rows_ ? state : ""});
-      }
+      if (depends_on_order_) filter_state_ = filter_->Save();
+      if (!piece.cells.empty()) PutPageRow(page_.rows, {row_, false, piece.cells, filter_state_});
       FinishRow(!piece.cells.empty());
       return {};
     }
@@ -161,7 +158,7 @@ class PageReader {
 
   Status SummarizeRow() {
     ASSIGN_OR_RETURN(const bool counts, summary_->AddRow(reader_, cursor_, row_));
-    if (filter_) filter_state_ = filter_->Save();
+    if (depends_on_order_) filter_state_ = filter_->Save();
     FinishRow(counts);
     return {};
   }
@@ -207,7 +204,7 @@ class PageReader {
   const PageRequest& request_;
   const Schema& schema_;
   const uint64_t max_examined_;
-  const bool states_rows_;
+  const bool depends_on_order_;
   const std::vector<KeyRange> reach_;  // Of users' keys.
   Cursor cursor_;
   RowReader reader_;
