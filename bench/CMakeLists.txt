@@ -1,11 +1,29 @@
+# What `regiondb bench` and the programs below share.
+add_library(regiondb_ycsb STATIC
+    ycsb/driver.cc ycsb/plan.cc ycsb/row_chooser.cc ycsb/rows.cc ycsb/table_session.cc
+    ycsb/workloads.cc)
+regiondb_own_code(regiondb_ycsb)
+target_link_libraries(regiondb_ycsb PUBLIC regiondb regiondb_program PRIVATE PkgConfig::xxhash)
+
 regiondb_generate_thrift(echo_sources echo.thrift Echo.cpp)
 add_library(regiondb_echo_thrift STATIC ${echo_sources})
 target_link_libraries(regiondb_echo_thrift PUBLIC regiondb_thrift)
 
-add_executable(regiondb-bench echo_floor.cc gateway_reads.cc load.cc main.cc workloads.cc)
-regiondb_own_code(regiondb-bench)
-target_link_libraries(regiondb-bench
-    PRIVATE regiondb regiondb_program regiondb_echo_thrift regiondb_hbase_thrift)
+add_executable(floor-bench echo_floor.cc floor_bench.cc)
+regiondb_own_code(floor-bench)
+target_link_libraries(floor-bench PRIVATE regiondb_ycsb regiondb_echo_thrift)
+
+add_executable(gateway-bench gateway_bench.cc)
+regiondb_own_code(gateway-bench)
+target_link_libraries(gateway-bench PRIVATE regiondb_ycsb regiondb_hbase_thrift)
+
+pkg_check_modules(mongoc QUIET IMPORTED_TARGET libmongoc-1.0)
+if(mongoc_FOUND)
+  add_executable(mongo-bench mongo_bench.cc)
+  regiondb_own_code(mongo-bench)
+  target_compile_options(mongo-bench PRIVATE -Wno-ignored-attributes)
+  target_link_libraries(mongo-bench PRIVATE regiondb_ycsb PkgConfig::mongoc)
+endif()
 
 add_executable(steady-writer steady_writer.cc)
 regiondb_own_code(steady-writer)

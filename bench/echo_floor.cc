@@ -75,15 +75,15 @@ Operation EchoFloor::NewCaller() const {
   const auto client =
       std::make_shared<wire::EchoClient>(std::make_shared<protocol::TBinaryProtocol>(framed));
   return [framed, client, calls = 0, request = std::string(1024, 'x'),
-          reply = std::string()](std::mt19937_64&) mutable {
+          reply = std::string()](Random&) mutable -> Result<Done> {
     // A stock server drops a connection after 100 MiB of requests.
     if (calls++ % 50'000 == 0) {
       framed->close();
       framed->open();
     }
     client->Repeat(reply, request);
-    if (reply != request) Corruption("the echo is wrong").OrDie();
-    return 1;
+    if (reply != request) return Corruption("the echo is wrong");
+    return Done();
   };
 }
 

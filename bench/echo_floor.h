@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "bench/load.h"
+#include "bench/ycsb/driver.h"
 
 namespace regiondb::bench {
 

@@ -74,6 +74,7 @@ std::vector<Command> RegionCommands();
 std::vector<Command> BalanceCommands();
 std::vector<Command> RowCommands();
 std::vector<Command> ScanCommands();
+Command BenchCommand();
 Command CopyCommand();
 Command ImportCommand();
 Command ExportCommand();

@@ -11,13 +11,14 @@ namespace {
 
 std::vector<Command> AllCommands() {
   std::vector<Command> all;
-  for (const std::vector<Command>& group : {ClusterCommands(),
-                                            TableCommands(),
-                                            RegionCommands(),
-                                            BalanceCommands(),
-                                            RowCommands(),
-                                            ScanCommands(),
-                                            {ImportCommand(), ExportCommand(), CopyCommand()}}) {
+  for (const std::vector<Command>& group :
+       {ClusterCommands(),
+        TableCommands(),
+        RegionCommands(),
+        BalanceCommands(),
+        RowCommands(),
+        ScanCommands(),
+        {ImportCommand(), ExportCommand(), CopyCommand(), BenchCommand()}}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -10,8 +10,9 @@ BASE_PACKAGES=(
 )
 command -v java >/dev/null || BASE_PACKAGES+=(default-jre-headless)
 
+CACHE_DIR=${XDG_CACHE_HOME:-${HOME:-}/.cache}/regiondb
 # Where tests/happybase/install.sh puts it. Debian has no package of it.
-HAPPYBASE_PYTHON=${XDG_CACHE_HOME:-${HOME:-}/.cache}/regiondb/happybase/bin/python
+HAPPYBASE_PYTHON=$CACHE_DIR/happybase/bin/python
 
 has_happybase() {
   "$HAPPYBASE_PYTHON" -c "import happybase" 2>/dev/null
@@ -41,6 +42,15 @@ install_packages() {
   "${apt[@]}" update || true
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
     die "the packages could not be installed; as root, run: $by_hand"
+}
+
+# install_from_conda_forge FOLDER PACKAGE...: replaces whatever the folder holds.
+install_from_conda_forge() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    die "$2 comes from conda-forge; install micromamba, mamba or conda first"
+  rm -rf "$1"
+  "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
 }
 
 # build [-DCMAKE_OPTION]... [TARGET]...
