@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(regiondb VERSION 0.1.0 LANGUAGES CXX)
 
 option(REGIONDB_TESTS "Build the tests" OFF)
-option(REGIONDB_JEMALLOC "Link the region server and the gateway with jemalloc; turn it off for sanitizers" ON)
+option(REGIONDB_JEMALLOC "Link the programs with jemalloc; turn it off for sanitizers" ON)
 option(REGIONDB_WERROR "Treat compiler warnings as errors" OFF)
 
 include(GNUInstallDirs)

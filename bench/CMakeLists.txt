@@ -12,6 +12,7 @@ target_link_libraries(regiondb_echo_thrift PUBLIC regiondb_thrift)
 add_executable(floor-bench echo_floor.cc floor_bench.cc)
 regiondb_own_code(floor-bench)
 target_link_libraries(floor-bench PRIVATE regiondb_ycsb regiondb_echo_thrift)
+regiondb_use_jemalloc(floor-bench)
 
 add_executable(gateway-bench gateway_bench.cc)
 regiondb_own_code(gateway-bench)
@@ -23,6 +24,7 @@ if(mongoc_FOUND)
   regiondb_own_code(mongo-bench)
   target_compile_options(mongo-bench PRIVATE -Wno-ignored-attributes)
   target_link_libraries(mongo-bench PRIVATE regiondb_ycsb PkgConfig::mongoc)
+  regiondb_use_jemalloc(mongo-bench)
 endif()
 
 add_executable(steady-writer steady_writer.cc)
@@ -36,3 +38,7 @@ set_target_properties(hang-disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNT
 add_executable(plan-bench plan_bench.cc)
 regiondb_own_code(plan-bench)
 target_link_libraries(plan-bench PRIVATE regiondb_master)
+
+add_executable(simulated-servers simulated_servers.cc)
+regiondb_own_code(simulated-servers)
+target_link_libraries(simulated-servers PRIVATE regiondb_master)

@@ -10,3 +10,4 @@ regiondb_own_code(regiondb-cli)
 set_target_properties(regiondb-cli PROPERTIES OUTPUT_NAME regiondb)
 target_link_libraries(regiondb-cli
     PRIVATE regiondb_hbase regiondb_table_options regiondb_ycsb nlohmann_json::nlohmann_json)
+regiondb_use_jemalloc(regiondb-cli)

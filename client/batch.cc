@@ -18,6 +18,9 @@ namespace {
 constexpr uint64_t kSliceSize = 4 * kMiB;
 constexpr size_t kSliceOperations = 20'000;
 constexpr size_t kMaxParallelServers = 16;
+// A larger request gains little from sharing a call, and would delay the others.
+constexpr size_t kMaxSharedOperations = 16;
+constexpr size_t kMaxSharedSize = 16 * kKiB;
 
 // One round's request to one server.
 struct ServerCall {
@@ -31,14 +34,15 @@ struct ServerCall {
   wire::BatchRequest request;
   wire::BatchReply reply;
   CallResult result;
+  bool shared = false;
 };
 
 class BatchRun {
  public:
-  BatchRun(TableRouter& router, const Batch& batch, Millis timeout)
+  BatchRun(TableRouter& router, const Batch& batch, const Retry& retry)
       : router_(router),
         batch_(batch),
-        retry_(timeout),
+        retry_(retry),
         statuses_(batch.operations.size()),
         uncertain_(batch.operations.size()) {}
 
@@ -72,7 +76,7 @@ class BatchRun {
       session_ = cluster.TakeSession();
       first_sent_ms_ = UptimeMs() + clock_offset_ms_;
     }
-    while (true) {
+    for (first_round_ = true;; first_round_ = false) {
       failed_ = false;
       RunRound();
       if (!abandoned_.ok()) Fail(std::exchange(pending_, {}), abandoned_, false);
@@ -147,6 +151,17 @@ class BatchRun {
     return call;
   }
 
+  // A retry goes alone, so that it can wait for its region.
+  bool MayShare(const ServerCall& call) const {
+    size_t operations = 0;
+    size_t size = batch_.selection.size();
+    for (const ServerCall::Part& part : call.parts) operations += part.positions.size();
+    for (const wire::RegionCall& region : call.request.calls) size += region.operations.size();
+    return first_round_ && !batch_.filtered && batch_.range_hashing == nullptr &&
+           operations <= kMaxSharedOperations && size <= kMaxSharedSize &&
+           retry_.AttemptTimeout() > 2 * CallSharing::kTimeout;
+  }
+
   void Send(ServerCall& call) const {
     if (Clock::now() >= retry_.deadline()) {
       call.result = {Busy("it was not reached")};
@@ -164,8 +179,14 @@ class BatchRun {
     const Patience patience(retry_.AttemptTimeout(), [this, &call] {
       return router_.IsWorthWaitingFor(call.server, *call.parts.front().route, batch_.allow_stale);
     });
-    call.result = router_.cluster().pool().Call<wire::RegionServiceClient>(
-        call.server, patience, [&](auto& stub) { stub.Batch(call.reply, request); });
+    if (CallSharing* sharing = router_.cluster().sharing(); sharing != nullptr && MayShare(call)) {
+      CallSharing::Sent sent = sharing->Send(call.server, request, call.reply, patience);
+      call.result = std::move(sent.result);
+      call.shared = sent.shared;
+    } else {
+      call.result = router_.cluster().pool().Call<wire::RegionServiceClient>(
+          call.server, patience, [&](auto& stub) { stub.Batch(call.reply, request); });
+    }
     if (call.result.status.ok() && call.reply.replies.size() != call.parts.size()) {
       call.result.status = MalformedReply();
     }
@@ -181,7 +202,10 @@ class BatchRun {
       }
       const wire::RegionReply& reply = call.reply.replies[i];
       if (const Status status = FromWire(reply.status); !status.ok()) {
-        router_.OnFailure(*part.route, status, reply.routes);
+        // After so short a wait, "busy" is no reason to doubt the route.
+        if (!call.shared || status.code() == StatusCode::kWrongRegion) {
+          router_.OnFailure(*part.route, status, reply.routes);
+        }
         // A server says "unavailable" of a write that it has logged and could not confirm.
         Fail(part.positions, status, status.code() == StatusCode::kUnavailable);
         continue;
@@ -240,6 +264,7 @@ class BatchRun {
 
   // Of the slice under way.
   std::vector<size_t> pending_;
+  bool first_round_ = true;
   bool failed_ = false;
   Cluster::Session session_;
   int64_t first_sent_ms_ = 0;
@@ -247,8 +272,8 @@ class BatchRun {
 
 }  // namespace
 
-std::vector<Status> RunBatch(TableRouter& router, const Batch& batch, Millis timeout) {
-  return BatchRun(router, batch, timeout).Run();
+std::vector<Status> RunBatch(TableRouter& router, const Batch& batch, const Retry& retry) {
+  return BatchRun(router, batch, retry).Run();
 }
 
 }  // namespace regiondb

@@ -17,6 +17,7 @@ struct Batch {
   bool writes = false;
   std::string_view selection;  // These two are for gets.
   bool allow_stale = false;
+  bool filtered = false;  // The gets may take long.
   // Set for a step in deleting a range: the one operation's row and steps are its bounds, as stored
   // keys made with this. If the table has another by now, the step fails with kWrongRegion.
   const Hashing* range_hashing = nullptr;
@@ -26,6 +27,6 @@ struct Batch {
 
 // Sends one request to each server concerned, regroups what was misrouted, and retries until the
 // time is up. Returns one status per operation.
-std::vector<Status> RunBatch(TableRouter& router, const Batch& batch, Millis timeout);
+std::vector<Status> RunBatch(TableRouter& router, const Batch& batch, const Retry& retry);
 
 }  // namespace regiondb

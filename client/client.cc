@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "client/async_calls.h"
 #include "client/table_router.h"
 #include "common/errors.h"
 #include "common/rpc/transport.h"
@@ -33,7 +34,10 @@ class Client::Routers {
 };
 
 Client::Client(std::shared_ptr<Cluster> cluster, const ClientOptions& options)
-    : cluster_(std::move(cluster)), routers_(std::make_shared<Routers>()), options_(options) {}
+    : cluster_(std::move(cluster)),
+      routers_(std::make_shared<Routers>()),
+      async_(std::make_shared<AsyncCalls>()),
+      options_(options) {}
 
 Result<Client> Client::Connect(std::string_view addresses, const ClientOptions& options) {
   std::vector<std::string> seeds;
@@ -41,7 +45,7 @@ Result<Client> Client::Connect(std::string_view addresses, const ClientOptions& 
     ASSIGN_OR_RETURN(const HostPort seed, HostPort::Parse(Trim(address)));
     seeds.push_back(seed.ToString());
   }
-  const auto cluster = std::make_shared<Cluster>(std::move(seeds));
+  const auto cluster = std::make_shared<Cluster>(std::move(seeds), options.share_calls);
   for (Retry retry(options.timeout);;) {
     const Status status =
         cluster->ReadMap({MapQuery::kNoTable}, Cluster::Ask::kServersFirst, retry.deadline())
@@ -57,7 +61,7 @@ Result<Table> Client::OpenTable(std::string_view name) const {
   const std::shared_ptr<TableRouter> router = routers_->For(cluster_, canonical);
   for (Retry retry(options_.timeout);;) {
     const Status status = router->Lookup({}, retry.deadline()).status();
-    if (status.ok()) return Table(router, options_.timeout);
+    if (status.ok()) return Table(router, async_, options_.timeout);
     if (!IsPassing(status) || !retry.Pause()) return retry.GiveUp(status, false);
   }
 }
@@ -66,7 +70,9 @@ std::string Client::cluster_id() const { return cluster_->pool().greeting()->clu
 
 ClientCounters Client::counters() const {
   const Cluster::Counters& counters = cluster_->counters();
-  return {counters.route_hits, counters.route_lookups, counters.stale_routes, counters.retries};
+  const CallSharing* sharing = cluster_->sharing();
+  return {counters.route_hits, counters.route_lookups, counters.stale_routes, counters.retries,
+          sharing != nullptr ? sharing->shared_requests() : 0};
 }
 
 }  // namespace regiondb

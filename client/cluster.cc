@@ -27,7 +27,10 @@ const MasterRecord* ActiveMaster(const Members& members) {
   return found == members.masters.end() ? nullptr : &*found;
 }
 
-Cluster::Cluster(std::vector<std::string> seeds) : seeds_(std::move(seeds)), turn_(RandomId()) {}
+Cluster::Cluster(std::vector<std::string> seeds, bool share_calls)
+    : seeds_(std::move(seeds)), turn_(RandomId()) {
+  if (share_calls) sharing_.emplace(pool_);
+}
 
 std::vector<Cluster::Candidate> Cluster::Candidates(Ask order) {
   std::vector<Candidate> all;

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "client/call_sharing.h"
 #include "client/connection_pool.h"
 #include "client/retry.h"
 #include "common/cluster_map.h"
@@ -47,7 +49,7 @@ class Cluster {
     uint64_t calls = 0;
   };
 
-  explicit Cluster(std::vector<std::string> seeds);
+  explicit Cluster(std::vector<std::string> seeds, bool share_calls = true);
 
   // Tries each known process once, a different server first each time. If the answer lacks the
   // table, it asks on, since a server's copy may not have it yet.
@@ -60,6 +62,7 @@ class Cluster {
   void GiveBack(Session session);
 
   ConnectionPool& pool() { return pool_; }
+  CallSharing* sharing() { return sharing_ ? &*sharing_ : nullptr; }  // Null if it is off.
   Counters& counters() { return counters_; }
 
  private:
@@ -73,6 +76,7 @@ class Cluster {
 
   const std::vector<std::string> seeds_;
   ConnectionPool pool_;
+  std::optional<CallSharing> sharing_;
   Counters counters_;
 
   std::mutex mutex_;

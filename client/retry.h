@@ -12,7 +12,9 @@ bool IsPassing(const Status& status);
 class Retry {
  public:
   explicit Retry(Millis timeout) : timeout_(timeout), deadline_(After(timeout)) {}
+  Retry(Millis timeout, Deadline deadline) : timeout_(timeout), deadline_(deadline) {}
 
+  Millis timeout() const { return timeout_; }
   Deadline deadline() const { return deadline_; }
 
   // How long to wait for one reply. A frozen server costs this much, and then the route is dropped.

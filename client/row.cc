@@ -17,33 +17,39 @@ std::optional<std::string_view> Row::Value(std::string_view column) const {
   if (!name.qualifier) return std::nullopt;
   const auto column_of = [](const Cell& cell) { return std::pair(cell.family, cell.qualifier); };
   const std::pair wanted(name.family, *name.qualifier);
-  const auto found = std::ranges::lower_bound(cells_, wanted, {}, column_of);
-  if (found == cells_.end() || column_of(*found) != wanted) return std::nullopt;
+  const auto found = std::ranges::lower_bound(cells(), wanted, {}, column_of);
+  if (found == cells().end() || column_of(*found) != wanted) return std::nullopt;
   return found->value;
 }
 
 uint64_t Row::size() const {
   uint64_t size = key_.size();
-  for (const Cell& cell : cells_) size += cell.size();
+  for (const Cell& cell : cells()) size += cell.size();
   return size;
 }
 
-Result<Row> RowDecoder::Decode(std::string_view key, std::string packed_cells, bool continues,
+Result<Row> RowDecoder::Decode(std::string_view key, std::string_view packed_cells, bool continues,
                                bool stale) {
   Row row;
   row.key_ = key;
   row.continues_ = continues;
   row.stale_ = stale;
   if (packed_cells.empty()) return row;
-  constexpr size_t kUsualCells = 16;
-  row.cells_.reserve(std::min(kUsualCells, packed_cells.size() / 16 + 1));
-  row.bytes_ = std::make_shared<const std::string>(std::move(packed_cells));
-  CellReader reader(*row.bytes_);
-  while (reader.Next()) {
+  CellReader counter(packed_cells);
+  while (counter.Next()) ++row.cell_count_;
+  if (!counter.ok()) return MalformedReply();
+
+  const size_t cells_size = row.cell_count_ * sizeof(Cell);
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): one allocation holds it all.
+  auto storage = std::make_shared_for_overwrite<uint64_t[]>(
+      (cells_size + packed_cells.size()) / sizeof(uint64_t) + 1);
+  auto* next = reinterpret_cast<Cell*>(storage.get());
+  char* const bytes = reinterpret_cast<char*>(storage.get()) + cells_size;
+  for (CellReader reader({bytes, packed_cells.copy(bytes, packed_cells.size())}); reader.Next();) {
     const CellView& cell = reader.cell();
-    row.cells_.push_back({cell.family, cell.qualifier, cell.timestamp, cell.value});
+    new (next++) Cell{cell.family, cell.qualifier, cell.timestamp, cell.value};
   }
-  if (!reader.ok()) return MalformedReply();
+  row.storage_ = std::move(storage);
   return row;
 }
 

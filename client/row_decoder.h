@@ -9,8 +9,8 @@
 namespace regiondb {
 
 struct RowDecoder {
-  static Result<Row> Decode(std::string_view key, std::string packed_cells, bool continues = false,
-                            bool stale = false);
+  static Result<Row> Decode(std::string_view key, std::string_view packed_cells,
+                            bool continues = false, bool stale = false);
   static Row MarkStale(Row row) {
     row.stale_ = true;
     return row;

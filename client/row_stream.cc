@@ -65,9 +65,9 @@ Result<std::optional<Row>> RowStream::Next() {
       collector_.reset();
     }
     ASSIGN_OR_RETURN(Row row, RowDecoder::Decode(UserKey(*order_.hashing, piece.key),
-                                                 collecting ? std::exchange(collected_, {})
-                                                            : std::string(piece.cells),
+                                                 collecting ? collected_ : piece.cells,
                                                  piece.continues, stale_));
+    if (collecting) std::string().swap(collected_);
     if (!order_.pieces && order_.max_row_size != UINT64_MAX) {
       RETURN_IF_ERROR(refusal_ = CheckRowSize(row.key(), row.size(), order_.max_row_size));
     }

@@ -30,12 +30,12 @@ Result<Row> Sift(const Row& row, FilterRun& filter) {
     }
     return true;
   }));
-  return RowDecoder::Decode(row.key(), std::move(kept), false, row.possibly_stale());
+  return RowDecoder::Decode(row.key(), kept, false, row.possibly_stale());
 }
 
 }  // namespace
 
-Status Scanner::Impl::Open() {
+Status ScannerImpl::Open() {
   PageOrder order(router_, timeout_, options_);
   const std::vector<Lane> lanes = plan_->Lanes(*order.hashing);
   if (lanes.size() > kPagesPerScan) {
@@ -64,7 +64,7 @@ Status Scanner::Impl::Open() {
   return {};
 }
 
-void Scanner::Impl::Close() {
+void ScannerImpl::Close() {
   for (const auto& stream : streams_) stream->Cancel();
   heads_.clear();
   due_.clear();
@@ -72,7 +72,7 @@ void Scanner::Impl::Close() {
   open_ = false;
 }
 
-Result<std::optional<Row>> Scanner::Impl::Merge() {
+Result<std::optional<Row>> ScannerImpl::Merge() {
   if (streams_.size() == 1) return streams_.front()->Next();
   while (true) {
     Result<std::optional<Row>> row = TakeFirstHead();
@@ -80,7 +80,7 @@ Result<std::optional<Row>> Scanner::Impl::Merge() {
   }
 }
 
-Result<std::optional<Row>> Scanner::Impl::TakeFirstHead() {
+Result<std::optional<Row>> ScannerImpl::TakeFirstHead() {
   const auto is_later = [this](const Head& a, const Head& b) {
     return options_.reverse ? a.first.key() < b.first.key() : a.first.key() > b.first.key();
   };
@@ -101,7 +101,7 @@ Result<std::optional<Row>> Scanner::Impl::TakeFirstHead() {
   return std::optional(std::move(first.first));
 }
 
-Result<std::optional<Row>> Scanner::Impl::MergeAndFilter() {
+Result<std::optional<Row>> ScannerImpl::MergeAndFilter() {
   while (!filter_->finished()) {
     ASSIGN_OR_RETURN(const std::optional<Row> row, Merge());
     if (!row) break;
@@ -111,7 +111,7 @@ Result<std::optional<Row>> Scanner::Impl::MergeAndFilter() {
   return std::optional<Row>();
 }
 
-Result<std::optional<Row>> Scanner::Impl::Next() {
+Result<std::optional<Row>> ScannerImpl::Next() {
   RETURN_IF_ERROR(plan_.status());
   while (plan_->rows_left() != 0U) {
     if (!open_) RETURN_IF_ERROR(Open());
@@ -133,7 +133,7 @@ Result<std::optional<Row>> Scanner::Impl::Next() {
   return std::optional<Row>();
 }
 
-Scanner::Scanner(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Scanner::Scanner(std::unique_ptr<ScannerImpl> impl) : impl_(std::move(impl)) {}
 Scanner::Scanner(Scanner&&) noexcept = default;
 Scanner& Scanner::operator=(Scanner&&) noexcept = default;
 Scanner::~Scanner() = default;

@@ -7,17 +7,17 @@
 namespace regiondb {
 
 // Merges one stream for each bucket that the scan reaches. A table that is not hashed has one.
-class Scanner::Impl {
+class ScannerImpl {
  public:
   // The caller will take no more than `wanted` rows.
-  Impl(std::shared_ptr<TableRouter> router, Millis timeout, ScanOptions options,
-       uint64_t wanted = UINT64_MAX)
+  ScannerImpl(std::shared_ptr<TableRouter> router, Millis timeout, ScanOptions options,
+              uint64_t wanted = UINT64_MAX)
       : router_(std::move(router)),
         timeout_(timeout),
         options_(std::move(options)),
         wanted_(wanted),
         plan_(ScanPlan::Of(options_)) {}
-  ~Impl() { Close(); }
+  ~ScannerImpl() { Close(); }
 
   Result<std::optional<Row>> Next();
   std::string token() const { return plan_.ok() ? plan_->Token() : options_.resume; }

@@ -1,6 +1,8 @@
 #include "regiondb/table.h"
 
+#include "client/async_calls.h"
 #include "client/batch.h"
+#include "client/gets.h"
 #include "client/row_decoder.h"
 #include "client/scanner_impl.h"
 #include "common/errors.h"
@@ -29,7 +31,7 @@ Status DeleteStored(TableRouter& router, Millis timeout, const Hashing& hashing,
                       .writes = true,
                       .range_hashing = &hashing,
                       .on_outcome = on_outcome};
-    RETURN_IF_ERROR(RunBatch(router, batch, timeout).front());
+    RETURN_IF_ERROR(RunBatch(router, batch, Retry(timeout)).front());
     from = std::move(next);
   }
   return {};
@@ -41,32 +43,14 @@ const std::string& Table::name() const { return router_->name(); }
 
 Result<std::vector<Row>> Table::GetRows(std::span<const std::string_view> rows,
                                         const ReadOptions& options) const {
-  std::vector<Operation> gets;
-  gets.reserve(rows.size());
-  for (const std::string_view row : rows) gets.push_back({gets.size(), row});
   std::vector<Row> found(rows.size());
-  const auto decode = [&](std::string_view key, const Outcome& outcome, bool stale) -> Result<Row> {
-    if (outcome.kind == OutcomeKind::kTooWide) {
-      const KeyRange only = KeyRange::Only(key);
-      ASSIGN_OR_RETURN(std::optional<Row> row,
-                       Scan({.start = only.start, .stop = only.stop, .read = options}).Next());
-      if (row) return *std::move(row);
-    }
-    return RowDecoder::Decode(key, std::string(outcome.bytes), /*continues=*/false, stale);
-  };
   uint64_t size = 0;
-  const auto on_outcome = [&](size_t position, const Outcome& outcome, bool stale) -> Status {
-    ASSIGN_OR_RETURN(found[position], decode(rows[position], outcome, stale));
+  const auto use = [&](size_t position, Result<Row> row) -> Status {
+    ASSIGN_OR_RETURN(found[position], std::move(row));
     size += found[position].size();
     return CheckRowSize(rows[position], size, options.max_size);
   };
-  const std::string selection = EncodeReadOptions(options);
-  for (const Status& status : RunBatch(*router_,
-                                       {.operations = gets,
-                                       .selection = selection,
-                                       .allow_stale = options.allow_stale,
-                                       .on_outcome = on_outcome},
-                                       timeout_)) {
+  for (const Status& status : RunGets(router_, rows, options, Retry(timeout_), std::ref(use))) {
     RETURN_IF_ERROR(status);
   }
   return found;
@@ -111,7 +95,7 @@ Result<std::vector<StampedValue>> Table::MutateStamped(const Mutation& mutation)
   };
   const Operation operation{0, mutation.row_, mutation.steps_};
   const Batch batch{.operations = {&operation, 1}, .writes = true, .on_outcome = on_outcome};
-  RETURN_IF_ERROR(RunBatch(*router_, batch, timeout_).front());
+  RETURN_IF_ERROR(RunBatch(*router_, batch, Retry(timeout_)).front());
   return values;
 }
 
@@ -132,17 +116,25 @@ std::vector<Status> Table::ApplyBatch(std::span<const Mutation> mutations) const
   for (const Mutation& mutation : mutations) {
     operations.push_back({operations.size(), mutation.row_, mutation.steps_});
   }
-  return RunBatch(*router_, {.operations = operations, .writes = true}, timeout_);
+  return RunBatch(*router_, {.operations = operations, .writes = true}, Retry(timeout_));
+}
+
+std::future<Result<Row>> Table::GetAsync(std::string_view row, const ReadOptions& options) const {
+  return async_->Get(router_, timeout_, row, options);
+}
+
+std::future<Status> Table::ApplyAsync(Mutation mutation) const {
+  return async_->Apply(router_, timeout_, std::move(mutation.row_), std::move(mutation.steps_));
 }
 
 Scanner Table::Scan(const ScanOptions& options) const {
-  return Scanner(std::make_unique<Scanner::Impl>(router_, timeout_, options));
+  return Scanner(std::make_unique<ScannerImpl>(router_, timeout_, options));
 }
 
 Result<RowPage> Table::ScanPage(const ScanOptions& options, uint64_t rows) const {
   if (rows == 0 || rows == UINT64_MAX) return InvalidArgument("a page cannot have {} rows", rows);
   // One more shows whether this is the last page.
-  Scanner::Impl scanner(router_, timeout_, options, rows + 1);
+  ScannerImpl scanner(router_, timeout_, options, rows + 1);
   RowPage page;
   for (uint64_t left = rows; left > 0;) {
     ASSIGN_OR_RETURN(std::optional<Row> row, scanner.Next());

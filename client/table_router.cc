@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/rpc/convert.h"
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
@@ -19,6 +20,11 @@ Result<std::shared_ptr<const Route>> TableRouter::Locate(KeyPosition position, D
   if (route == nullptr) return Lookup(position, deadline);
   cluster_->counters().route_hits.fetch_add(1, std::memory_order_relaxed);
   return route;
+}
+
+RegionId TableRouter::CachedRegion(std::string_view row) const {
+  const std::shared_ptr<const Route> route = cache_.Find({StoredKey(*hashing(), row)});
+  return route != nullptr ? route->region : RegionId();
 }
 
 Result<std::shared_ptr<const Route>> TableRouter::Lookup(KeyPosition position, Deadline deadline) {

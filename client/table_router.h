@@ -27,6 +27,9 @@ class TableRouter {
   // From the cache, else by Lookup.
   Result<std::shared_ptr<const Route>> Locate(KeyPosition position, Deadline deadline);
 
+  // The region that the cache has for a user's key. None if it has none.
+  RegionId CachedRegion(std::string_view row) const;
+
   // One round of asking, which also caches the routes that follow.
   Result<std::shared_ptr<const Route>> Lookup(KeyPosition position, Deadline deadline);
 

@@ -26,14 +26,14 @@ target_link_libraries(regiondb_program PUBLIC regiondb_common PRIVATE ZLIB::ZLIB
 
 # What masters, region servers and gateways share.
 add_library(regiondb_process STATIC
-    process/daemon.cc process/registry.cc process/rpc_server.cc process/settings.cc
-    process/toml_file.cc process/worker.cc process/zookeeper.cc)
+    process/daemon.cc process/map_digest.cc process/registry.cc process/rpc_server.cc
+    process/settings.cc process/toml_file.cc process/worker.cc process/zookeeper.cc)
 regiondb_own_code(regiondb_process)
 # Without THREADED, ZooKeeper's header hides the synchronous calls.
 set_source_files_properties(process/zookeeper.cc PROPERTIES COMPILE_DEFINITIONS THREADED)
 target_link_libraries(regiondb_process
     PUBLIC regiondb_program glog::glog
-    PRIVATE PkgConfig::tomlplusplus ${ZOOKEEPER_LIBRARY})
+    PRIVATE PkgConfig::tomlplusplus PkgConfig::xxhash ${ZOOKEEPER_LIBRARY})
 
 # What the gateway and `regiondb copy` share.
 add_library(regiondb_hbase STATIC hbase/descriptors.cc hbase/family_settings.cc)

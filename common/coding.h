@@ -41,14 +41,8 @@ class Decoder {
   }
 
   uint64_t Varint() {
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint8_t byte = Byte();
-      number |= static_cast<uint64_t>(byte & 0x7F) << shift;
-      if (byte < 0x80) return number;
-    }
-    Fail();
-    return 0;
+    if (!rest_.empty() && static_cast<uint8_t>(rest_.front()) < 0x80) return Byte();
+    return LongVarint();
   }
 
   int64_t Int64() { return static_cast<int64_t>(Varint()); }
@@ -67,6 +61,17 @@ class Decoder {
   }
 
  private:
+  uint64_t LongVarint() {
+    uint64_t number = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+      const uint8_t byte = Byte();
+      number |= static_cast<uint64_t>(byte & 0x7F) << shift;
+      if (byte < 0x80) return number;
+    }
+    Fail();
+    return 0;
+  }
+
   std::string_view Take(uint64_t size) {
     if (size > rest_.size()) {
       Fail();

@@ -51,7 +51,9 @@ void PutStep(std::string& out, const Step& step) {
 
 Result<std::vector<Step>> DecodeSteps(std::string_view packed, const Limits& limits) {
   if (packed.empty()) return InvalidArgument("the mutation has no puts or deletes");
+  constexpr size_t kUsualSteps = 16;
   std::vector<Step> steps;
+  steps.reserve(kUsualSteps);
   for (Decoder in(packed); !in.done();) {
     const uint8_t head = in.Byte();
     Step step{.kind = static_cast<StepKind>(head & ~kHasTimestamp), .column = in.Bytes()};

@@ -88,7 +88,7 @@ class CellReader {
 
   bool Next() {
     if (in_.done()) return false;
-    const uint8_t flags = in_.Byte();
+    const uint8_t flags = flags_ = in_.Byte();
     if (flags > cell_flags::kAll) in_.Fail();
     if (flags & cell_flags::kFamily) cell_.family = in_.Bytes();
     if (flags & cell_flags::kQualifier) cell_.qualifier = in_.Bytes();
@@ -99,11 +99,15 @@ class CellReader {
   }
 
   const CellView& cell() const { return cell_; }
+  // Whether it differs so from the cell before.
+  bool starts_family() const { return (flags_ & cell_flags::kFamily) != 0; }
+  bool starts_column() const { return starts_family() || (flags_ & cell_flags::kQualifier) != 0; }
   bool ok() const { return in_.ok(); }
 
  private:
   Decoder in_;
   CellView cell_;
+  uint8_t flags_ = 0;
 };
 
 }  // namespace regiondb

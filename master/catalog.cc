@@ -36,10 +36,15 @@ Result<Wire> Catalog::Read(const std::string& path) {
 
 template <typename Wire>
 Status Catalog::ReadAll(const std::string& folder, std::vector<Wire>& out) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, session_->Children(folder));
+  ASSIGN_OR_RETURN(std::vector<std::string> paths, session_->Children(folder));
   versions_[folder] = 0;
-  for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(out.emplace_back(), Read<Wire>(fmt::format("{}/{}", folder, name)));
+  for (std::string& path : paths) path.insert(0, folder + '/');
+  const Result<std::vector<ZooKeeper::Node>> nodes = session_->ReadAll(paths);
+  if (!nodes.ok()) return Unavailable("{}", nodes.status().message());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    versions_[paths[i]] = (*nodes)[i].version;
+    RETURN_IF_ERROR(
+        DecodeStored((*nodes)[i].data, "ZooKeeper node " + paths[i], out.emplace_back()));
   }
   return {};
 }

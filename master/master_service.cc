@@ -153,15 +153,16 @@ class MasterService : public wire::MasterServiceIf {
     }());
   }
 
-  void WatchMap(wire::WatchReply& reply, int64_t server, const wire::MapVersion& known) override {
+  void WatchMap(wire::WatchReply& reply, int64_t server, const wire::MapCopy& known) override {
     reply.status = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
       ASSIGN_OR_RETURN(
           const Term::Update update,
-          term->Watch(ServerId(server), {known.term, known.number}, After(kWatchWait)));
+          term->Watch(ServerId(server), {known.version.term, known.version.number},
+                      known.__isset.digest ? &known.digest : nullptr, After(kWatchWait)));
       reply.version.term = update.version.term;
       reply.version.number = update.version.number;
-      reply.from_empty = update.from_empty;
+      reply.groups = update.groups;
       reply.changes = ToWire(update.changes);
       return {};
     }());

@@ -13,7 +13,7 @@ namespace regiondb {
 namespace {
 
 constexpr Millis kMaxCopyWait{500};      // A server that has just died still counts as live.
-constexpr size_t kRecentChanges = 4096;  // A server that is further behind gets the whole map.
+constexpr size_t kRecentChanges = 4096;  // A server that is further behind must give its digest.
 
 Status TermEnded() { return Unavailable("this master is no longer active"); }
 
@@ -26,6 +26,7 @@ Term::Term(Catalog catalog, ClusterState state, Roster roster, StepObserver on_s
       wake_(std::move(wake)),
       catalog_(std::move(catalog)),
       state_(std::move(state)),
+      digest_(state_.map),
       roster_(std::move(roster)) {
   RefreshMembers();
 }
@@ -121,7 +122,10 @@ void Term::RefreshMembers() {
 }
 
 void Term::Publish(const MapChange& change) {
+  digest_.Toggle(state_.map, change);
   state_.Apply(change);
+  digest_.Toggle(state_.map, change);
+  published_.notify_all();
   ++map_version_;
   recent_.push_back(change);
   if (recent_.size() > kRecentChanges) recent_.pop_front();
@@ -149,28 +153,35 @@ Status Term::TakeUsage(const ServerUsage& usage) {
   return {};
 }
 
-Result<Term::Update> Term::Watch(ServerId server, Version known, Deadline deadline) {
+Result<Term::Update> Term::Watch(ServerId server, Version known, const MapDigest::Sums* digest,
+                                 Deadline deadline) {
   std::unique_lock lock(mutex_);
   roster_.Heard(server, UptimeMs());
   if (!state_.map.members().IsLive(server)) RefreshMembers();
   const bool this_term = known.term == number_;
   copy_versions_[server] = this_term ? known.number : 0;
   copied_.notify_all();
-  changed_.wait_until(lock, deadline,
-                      [&] { return ended_ || !this_term || known.number != map_version_; });
+  published_.wait_until(lock, deadline, [&] {
+    return ended_ || digest != nullptr || !this_term || known.number != map_version_;
+  });
   if (ended_) return TermEnded();
 
   const Version now{number_, map_version_};
   const int64_t behind = map_version_ - known.number;
-  if (!this_term || behind < 0 || behind > std::ssize(recent_)) {
-    return Update{now, true, {state_.map.Snapshot()}};
+  if (digest != nullptr) {
+    MapDigest::Patch patch = digest_.PatchFor(*digest, state_.map);
+    Update update{.version = now, .groups = std::move(patch.groups)};
+    update.changes.push_back(std::move(patch.records));
+    return update;
   }
-  return Update{now, false, {recent_.end() - behind, recent_.end()}};
+  if (!this_term || behind < 0 || behind > std::ssize(recent_)) return NotFound("send a digest");
+  return Update{now, {recent_.end() - behind, recent_.end()}};
 }
 
 void Term::End() {
   const std::lock_guard lock(mutex_);
   ended_ = true;
+  published_.notify_all();
   NoteChange();
 }
 

@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/process/daemon.h"
+#include "common/process/map_digest.h"
 #include "master/catalog.h"
 #include "master/cluster_state.h"
 #include "master/roster.h"
@@ -30,8 +31,8 @@ class Term {
   };
   struct Update {
     Version version;
-    bool from_empty = false;
     std::vector<MapChange> changes;
+    std::vector<int64_t> groups{};  // If the one change is a MapDigest::Patch.
   };
 
   // `wake` is called when RunUpkeep has something new to look at.
@@ -52,8 +53,10 @@ class Term {
 
   std::vector<ServerRecord> ServersToProbe() const;
 
-  // What has changed since `known`. If nothing has, it waits until the deadline.
-  Result<Update> Watch(ServerId server, Version known, Deadline deadline);
+  // What has changed since `known`. If nothing has, it waits until the deadline. kNotFound if
+  // that is too long ago, or in another term: the server must then give its digest.
+  Result<Update> Watch(ServerId server, Version known, const MapDigest::Sums* digest,
+                       Deadline deadline);
 
   template <typename Function>
   auto Read(Function&& read) const {
@@ -89,8 +92,10 @@ class Term {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable published_;
   std::condition_variable copied_;
   ClusterState state_;
+  MapDigest digest_;
   Roster roster_;
   std::map<ServerId, int64_t> copy_versions_;  // Of each server's copy of the map.
   int64_t map_version_ = 0;

@@ -10,13 +10,17 @@ add_library(regiondb_regionserver STATIC
     replication/agenda.cc replication/leadership.cc replication/messages.cc replication/protocol.cc
     replication/replica_log.cc replication/replica_state.cc replication/retry_records.cc
     split/split_monitor.cc split/split_steps.cc split/survey.cc
-    storage/disk_shelf.cc storage/keys.cc storage/leveldb_store.cc storage/manifest_guard.cc
+    storage/disk_shelf.cc storage/fast_crc.cc storage/keys.cc storage/leveldb_store.cc
+    storage/manifest_guard.cc
     storage/replica_folder.cc storage/retention.cc storage/row_editor.cc storage/store_env.cc
     wal/disk_wal.cc wal/wal_format.cc wal/wal_segments.cc)
 regiondb_own_code(regiondb_regionserver)
 target_link_libraries(regiondb_regionserver
-    PUBLIC regiondb_process leveldb::leveldb
-    PRIVATE PkgConfig::xxhash)
+    PUBLIC regiondb_process ${LEVELDB_ARCHIVE} ${SNAPPY_LIBRARY}
+    PRIVATE PkgConfig::xxhash ${ISAL_LIBRARY})
+# LevelDB is linked statically so that storage/fast_crc.cc can replace leveldb::crc32c::Extend.
+set(crc _ZN7leveldb6crc32c6ExtendEjPKcm)
+target_link_options(regiondb_regionserver INTERFACE LINKER:--wrap=${crc},--undefined=__wrap_${crc})
 
 add_executable(regiondb-regionserver main.cc)
 regiondb_own_code(regiondb-regionserver)

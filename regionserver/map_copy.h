@@ -12,9 +12,8 @@ namespace regiondb {
 // Thread-safe.
 class MapCopy {
  public:
-  void Apply(const std::vector<MapChange>& changes, bool from_empty) {
+  void Apply(const std::vector<MapChange>& changes) {
     const std::lock_guard lock(mutex_);
-    if (from_empty) map_ = {};
     for (const MapChange& change : changes) map_.Apply(change);
   }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/process/map_digest.h"
 #include "common/rpc/convert.h"
 #include "wire/MasterService.h"
 
@@ -82,18 +83,27 @@ Status MasterLink::Call(Line& line, Function&& call) {
 }
 
 Status MasterLink::WatchOnce(MapCopy& map, const std::function<void()>& on_change) {
-  wire::MapVersion known;
-  known.term = term_;
-  known.number = map_version_;
+  wire::MapCopy known;
+  known.version.term = term_;
+  known.version.number = map_version_;
+  if (std::exchange(needs_digest_, false)) {
+    known.__set_digest(map.Read([](const ClusterMap& copy) { return MapDigest(copy).sums(); }));
+  }
   wire::WatchReply reply;
   RETURN_IF_ERROR(
       Call(watch_line_, [&](auto& master) { master.WatchMap(reply, ToWire(self_.id), known); }));
+  needs_digest_ = FromWire(reply.status).code() == StatusCode::kNotFound;
+  if (needs_digest_) return {};
   RETURN_IF_ERROR(FromWire(reply.status));
   if (reply.version.term < term_) return Unavailable("the master has been replaced");
   term_ = reply.version.term;
   map_version_ = reply.version.number;
   if (reply.changes.empty()) return {};
-  map.Apply(FromWire(reply.changes), reply.from_empty);
+  std::vector<MapChange> changes = FromWire(reply.changes);
+  map.Read([&](const ClusterMap& copy) {
+    changes.front() = MapDigest::Patch{reply.groups, std::move(changes.front())}.For(copy);
+  });
+  map.Apply(changes);
   on_change();
   return {};
 }

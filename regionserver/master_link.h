@@ -64,6 +64,7 @@ class MasterLink {
   std::atomic<bool> reachable_ = false;
   int64_t term_ = 0;
   int64_t map_version_ = 0;
+  bool needs_digest_ = true;
 
   Line usage_line_;
   Line report_line_;

@@ -5,6 +5,7 @@
 #include "common/errors.h"
 #include "common/rpc/convert.h"
 #include "regionserver/audit.h"
+#include "regionserver/held_wakeups.h"
 #include "regionserver/query/region_calls.h"
 #include "wire/RegionService.h"
 
@@ -14,6 +15,8 @@ namespace {
 // A request that waits longer is told "busy", which also bounds how long a shutdown takes.
 constexpr Millis kMaxGateWait{1000};
 constexpr Millis kMaxSyncWait{30'000};
+constexpr Millis kSharedGateWait{5};
+constexpr Millis kSharedSyncWait{100};
 constexpr uint64_t kRoomPerBatch = 8 * kMiB;
 constexpr size_t kRoutesPerRefusal = 32;
 
@@ -44,35 +47,14 @@ class RegionService : public wire::RegionServiceIf {
   }
 
   void Batch(wire::BatchReply& reply, const wire::BatchRequest& request) override {
-    Waits waits{GateDeadline(request.wait_ms),
-                After(std::min(Millis(request.wait_ms), kMaxSyncWait))};
-    uint64_t size = 0;
-    for (const wire::RegionCall& call : request.calls) size += call.operations.size();
-    Status admitted = parts_.limits.CheckRequest(size);
-    if (admitted.ok() && request.__isset.write_id) admitted = CheckRoom();
+    Serve({&request, 1}, {&reply, 1},
+          {GateDeadline(request.wait_ms), After(std::min(Millis(request.wait_ms), kMaxSyncWait))});
+  }
 
-    reply.replies.resize(request.calls.size());
-    std::vector<Started> started;
-    uint64_t room = kRoomPerBatch;
-    for (size_t i = 0; i < request.calls.size(); ++i) {
-      if (room == 0) break;
-      wire::RegionReply& out = reply.replies[i];
-      const Status status =
-          admitted.ok() ? Start(request, request.calls[i], waits, room, out, started) : admitted;
-      out.status = ToWire(status);
-      if (!status.ok()) out.outcomes.clear();
-    }
-    for (const Started& write : started) {
-      // It is in the log, so whatever went wrong, it may yet take effect.
-      const Status status =
-          Excuse(write.replica->region(), write.replica->Await(write.receipt, waits.sync));
-      if (status.ok()) continue;
-      const bool passing =
-          status.code() == StatusCode::kUnavailable || status.code() == StatusCode::kBusy;
-      write.reply->status = ToWire(Status(
-          passing ? StatusCode::kUnavailable : StatusCode::kOutcomeUnknown, status.message()));
-    }
-    if (!started.empty()) parts_.on_step("committed a write");
+  void Batches(std::vector<wire::BatchReply>& replies,
+               const std::vector<wire::BatchRequest>& requests) override {
+    replies.resize(requests.size());
+    Serve(requests, replies, {After(kSharedGateWait), After(kSharedSyncWait)});
   }
 
   void Scan(wire::ScanReply& reply, const wire::ScanRequest& request) override {
@@ -162,7 +144,9 @@ class RegionService : public wire::RegionServiceIf {
       if (more || !earlier.empty()) earlier.append(piece);
       if (more) return {};
       const std::string whole = std::exchange(earlier, {});
+      std::optional<HeldWakeups> held(std::in_place);
       ASSIGN_OR_RETURN(Inbox::Reply answer, parts_.inbox.Receive(whole.empty() ? piece : whole));
+      held.reset();
       reply.message = std::move(answer.answers);
       return parts_.wal.AwaitSynced(answer.ticket, After(kMaxPeerSyncWait));
     }());
@@ -214,6 +198,49 @@ class RegionService : public wire::RegionServiceIf {
     const std::optional<std::vector<ServerId>> in_sync = InSync(id);
     const bool alone = !in_sync || *in_sync == std::vector{self_};
     return alone ? status : Busy("{}", status.message());
+  }
+
+  // Every write is logged before the first is waited for, so that they share their syncs.
+  void Serve(std::span<const wire::BatchRequest> requests, std::span<wire::BatchReply> replies,
+             const Waits& waits) const {
+    std::vector<Started> started;
+    uint64_t room = kRoomPerBatch;
+    std::optional<HeldWakeups> held;
+    // A long read must not hold back the renewal of a lease.
+    const auto writes = [](const wire::BatchRequest& request) { return request.__isset.write_id; };
+    if (std::ranges::all_of(requests, writes)) held.emplace();
+    for (size_t i = 0; i < requests.size(); ++i) {
+      StartAll(requests[i], waits, room, replies[i], started);
+    }
+    held.reset();
+    for (const Started& write : started) {
+      // It is in the log, so whatever went wrong, it may yet take effect.
+      const Status status =
+          Excuse(write.replica->region(), write.replica->Await(write.receipt, waits.sync));
+      if (status.ok()) continue;
+      const bool passing =
+          status.code() == StatusCode::kUnavailable || status.code() == StatusCode::kBusy;
+      write.reply->status = ToWire(Status(
+          passing ? StatusCode::kUnavailable : StatusCode::kOutcomeUnknown, status.message()));
+    }
+    if (!started.empty()) parts_.on_step("committed a write");
+  }
+
+  void StartAll(const wire::BatchRequest& request, const Waits& waits, uint64_t& room,
+                wire::BatchReply& reply, std::vector<Started>& started) const {
+    uint64_t size = 0;
+    for (const wire::RegionCall& call : request.calls) size += call.operations.size();
+    Status admitted = parts_.limits.CheckRequest(size);
+    if (admitted.ok() && request.__isset.write_id) admitted = CheckRoom();
+
+    reply.replies.resize(request.calls.size());
+    for (size_t i = 0; i < request.calls.size() && room > 0; ++i) {
+      wire::RegionReply& out = reply.replies[i];
+      const Status status =
+          admitted.ok() ? Start(request, request.calls[i], waits, room, out, started) : admitted;
+      out.status = ToWire(status);
+      if (!status.ok()) out.outcomes.clear();
+    }
   }
 
   Status Start(const wire::BatchRequest& request, const wire::RegionCall& call, const Waits& waits,

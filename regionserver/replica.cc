@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "common/errors.h"
+#include "regionserver/held_wakeups.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
@@ -210,20 +211,27 @@ bool Replica::closed() const {
 }
 
 void Replica::Settle() {
+  if (SettleQuietly()) changed_.notify_all();
+}
+
+bool Replica::SettleQuietly() {
   if (const Status sound = protocol_->Settle(); !sound.ok()) Fail(sound);
   const std::pair now(protocol_->log().committed(), protocol_->reign());
   const auto before = std::exchange(announced_, now);
   if (now.second != before.second) state_index_ = {};
   if (now.second != before.second && opened_reign_ != now.second) retries_ = {};
-  if (now != before || !context_.wal.failure().ok()) changed_.notify_all();
+  return now != before || !context_.wal.failure().ok();
 }
 
 void Replica::Step(const std::function<void(Protocol&)>& step) {
-  const std::lock_guard lock(mutex_);
+  const HeldWakeups held;
+  Lock lock(mutex_);
   if (closed_) return;
   step(*protocol_);
-  Settle();
-  if (protocol_->TakeLeaseNews()) changed_.notify_all();
+  const bool settled = SettleQuietly();
+  const bool news = protocol_->TakeLeaseNews() || settled;
+  lock.unlock();
+  if (news) changed_.notify_all();
 }
 
 Answer Replica::Accept(const AppendRequest& request, uint64_t& ticket) {

@@ -172,6 +172,7 @@ class Replica {
 
   // These need mutex_.
   void Settle();
+  bool SettleQuietly();  // True if waiters should be woken.
   Status ChangeState(Lock& lock, const StateEdit& edit);
   Status Usable() const;
   bool IsSettled() const;  // It leads, and has applied every entry that changes its state.

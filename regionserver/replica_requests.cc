@@ -4,6 +4,7 @@
 
 #include "common/errors.h"
 #include "common/units.h"
+#include "regionserver/held_wakeups.h"
 #include "regionserver/replica.h"
 #include "regionserver/storage/keys.h"
 
@@ -57,6 +58,7 @@ Result<Replica::Access> Replica::Enter(Purpose purpose, Deadline deadline) {
     }
     Status shut = WhyShut();
     if (shut.code() != StatusCode::kBusy || Clock::now() >= deadline) return shut;
+    HeldWakeups::Release();
     changed_.wait_until(lock, deadline);
   }
 }

@@ -39,10 +39,16 @@ struct MapVersion {
   2: i64 number
 }
 
+// What a server knows of the map. common/process/map_digest.h explains the digest.
+struct MapCopy {
+  1: MapVersion version
+  2: optional map<i64, i64> digest
+}
+
 struct WatchReply {
-  1: cluster.Status status
+  1: cluster.Status status  // "Not found": that version is unknown, so ask again with a digest.
   2: MapVersion version
-  3: bool from_empty  // The changes apply to an empty map.
+  3: list<i64> groups  // In answer to a digest: the one change replaces these groups.
   4: list<cluster.MapChange> changes
 }
 
@@ -115,7 +121,7 @@ service MasterService extends directory.Directory {
   PlanReply PlanBalance(1: AdminCall call)
 
   // For region servers. WatchMap is also their heartbeat; it waits briefly for a change.
-  WatchReply WatchMap(1: i64 server, 2: MapVersion known)
+  WatchReply WatchMap(1: i64 server, 2: MapCopy known)
   cluster.Status Report(1: ServerReport report)
   cluster.Status ReportUsage(1: ServerUsage usage)
 }

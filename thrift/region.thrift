@@ -119,6 +119,9 @@ struct NumberReply {
 
 service RegionService extends peer.PeerService {
   BatchReply Batch(1: BatchRequest request)
+  // Small requests of several callers. The server waits only briefly, whatever they say, so that a
+  // region in trouble does not hold up the rest.
+  list<BatchReply> Batches(1: list<BatchRequest> requests)
   ScanReply Scan(1: ScanRequest request)
   InspectReply Inspect(1: InspectRequest request)
 

@@ -1,5 +1,6 @@
 #include "bench/ycsb/rows.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <cstring>
@@ -26,7 +27,7 @@ uint64_t Hash(std::string_view bytes, uint64_t seed = 0) {
 }
 
 uint64_t Checksum(uint64_t key_hash, std::string_view name, std::string_view value) {
-  return Printable(Hash(value.substr(kWord), Hash(name, key_hash)));
+  return Printable(Hash(value.substr(kWord)) ^ Hash(name, key_hash));
 }
 
 void AddField(Record& record, uint64_t key_hash, size_t number, size_t size, uint64_t noise) {

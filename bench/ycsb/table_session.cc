@@ -52,9 +52,34 @@ class TableSession : public Session {
   const Table table_;
 };
 
+class AsyncSession : public TableSession {
+ public:
+  using TableSession::TableSession;
+
+  Status Insert(std::span<const Record> records) override {
+    std::vector<std::future<Status>> writes;
+    writes.reserve(records.size());
+    for (const Record& record : records) writes.push_back(table_.ApplyAsync(MutationOf(record)));
+    for (std::future<Status>& write : writes) RETURN_IF_ERROR(write.get());
+    return {};
+  }
+
+  Status Read(const std::vector<std::string>& keys, const Visit& visit) override {
+    std::vector<std::future<Result<Row>>> reads;
+    reads.reserve(keys.size());
+    for (const std::string& key : keys) reads.push_back(table_.GetAsync(key));
+    for (std::future<Result<Row>>& read : reads) {
+      ASSIGN_OR_RETURN(const Row row, read.get());
+      RETURN_IF_ERROR(visit(row.key(), row.cells()));
+    }
+    return {};
+  }
+};
+
 }  // namespace
 
-std::unique_ptr<Session> NewTableSession(Table table, bool /*async*/) {
+std::unique_ptr<Session> NewTableSession(Table table, bool async) {
+  if (async) return std::make_unique<AsyncSession>(std::move(table));
   return std::make_unique<TableSession>(std::move(table));
 }
 

@@ -34,6 +34,28 @@ void Prepare(const ZooKeeper::Op& op, const std::string& path, zoo_op_t& out) {
   }
 }
 
+struct Answers {
+  std::mutex mutex{};
+  std::condition_variable complete{};
+  size_t unanswered = 0;
+  Status status{};
+};
+
+struct Question {
+  std::string path;
+  ZooKeeper::Node& node;
+  Answers& answers;
+};
+
+void OnAnswer(int code, const char* data, int size, const Stat* stat, const void* context) {
+  const auto& question = *static_cast<const Question*>(context);
+  if (code == ZOK) question.node = {size > 0 ? std::string(data, size) : "", stat->version};
+  Answers& answers = question.answers;
+  const std::lock_guard lock(answers.mutex);
+  if (answers.status.ok()) answers.status = Translate(code, question.path);
+  if (--answers.unanswered == 0) answers.complete.notify_one();
+}
+
 }  // namespace
 
 Result<std::unique_ptr<ZooKeeper>> ZooKeeper::Connect(const std::string& servers, std::string root,
@@ -96,6 +118,24 @@ Result<std::optional<ZooKeeper::Node>> ZooKeeper::Read(const std::string& path, 
     const bool ours = stat.ephemeralOwner == zoo_client_id(handle_)->client_id;
     return std::optional<Node>({std::move(data), stat.version, ours});
   }
+}
+
+Result<std::vector<ZooKeeper::Node>> ZooKeeper::ReadAll(const std::vector<std::string>& paths) {
+  Answers answers{.unanswered = paths.size()};
+  std::vector<Node> nodes(paths.size());
+  std::vector<Question> questions;
+  questions.reserve(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const Question& question =
+        questions.emplace_back(Question{root_ + paths[i], nodes[i], answers});
+    const int code = zoo_aget(handle_, question.path.c_str(), 0, OnAnswer, &question);
+    if (code != ZOK) OnAnswer(code, nullptr, 0, nullptr, &question);
+  }
+  // The library answers every request, if only with the loss of its connection.
+  std::unique_lock lock(answers.mutex);
+  answers.complete.wait(lock, [&] { return answers.unanswered == 0; });
+  RETURN_IF_ERROR(answers.status);
+  return nodes;
 }
 
 Result<std::vector<std::string>> ZooKeeper::Children(const std::string& path, Watch watch) {

@@ -58,6 +58,8 @@ class ZooKeeper {
   bool connected() const { return state_ == State::kConnected; }
 
   Result<std::optional<Node>> Read(const std::string& path, Watch watch = Watch::kNo);
+  // Asks for them all before it waits for the first. One that is missing is kNotFound.
+  Result<std::vector<Node>> ReadAll(const std::vector<std::string>& paths);
   Result<std::vector<std::string>> Children(const std::string& path, Watch watch = Watch::kNo);
 
   // All of them or none.

@@ -5,6 +5,7 @@
 #include <thrift/transport/TSocket.h>
 
 #include <mutex>
+#include <utility>
 
 #include "common/errors.h"
 #include "common/rpc/convert.h"
@@ -74,20 +75,22 @@ bool Connection::Dropped() const {
 void Connection::Begin(const Patience& patience) {
   patience_ = &patience;
   waited_ = Millis(0);
-  if (patience.timeout == timeout_) return;
-  timeout_ = patience.timeout;
-  socket_->setRecvTimeout(SocketTimeout(std::min(timeout_, Patience::kCheckInterval)));
-  socket_->setSendTimeout(SocketTimeout(std::min(timeout_, kMaxSendStall)));
+  SetReceiveTimeout(std::min(patience.timeout, Patience::kCheckInterval));
+  const Millis send = std::min(patience.timeout, kMaxSendStall);
+  if (std::exchange(send_timeout_, send) != send) socket_->setSendTimeout(SocketTimeout(send));
+}
+
+void Connection::SetReceiveTimeout(Millis timeout) {
+  if (std::exchange(receive_timeout_, timeout) != timeout) {
+    socket_->setRecvTimeout(SocketTimeout(timeout));
+  }
 }
 
 bool Connection::WaitOn() {
   waited_ += Patience::kCheckInterval;
   const Millis left = patience_->timeout - waited_;
   if (left <= Millis(0)) return false;
-  if (left < Patience::kCheckInterval) {
-    socket_->setRecvTimeout(SocketTimeout(left));
-    timeout_ = Millis(-1);
-  }
+  SetReceiveTimeout(std::min(left, Patience::kCheckInterval));
   return !patience_->still_wanted || patience_->still_wanted();
 }
 

@@ -74,13 +74,15 @@ class Connection {
   Connection() = default;
 
   void Begin(const Patience& patience);
+  void SetReceiveTimeout(Millis timeout);
   bool WaitOn();
   Status Describe(const apache::thrift::TException& error) const;
 
   std::string address_;
   std::shared_ptr<apache::thrift::transport::TSocket> socket_;
   std::shared_ptr<apache::thrift::protocol::TProtocol> protocol_;
-  Millis timeout_{0};
+  Millis receive_timeout_{-1};  // As the socket has them.
+  Millis send_timeout_{-1};
   const Patience* patience_ = nullptr;  // These two are of the call under way.
   Millis waited_{0};
   Greeting greeting_;

@@ -25,11 +25,17 @@ Status CellWalker::Open(std::string_view row, std::string_view head, Cursor* cur
 }
 
 std::optional<std::string_view> CellWalker::Verbatim() {
-  if (cursor_ != nullptr) return std::nullopt;
-  family_.clear();
+  if (cursor_ != nullptr || selection_.options().versions == 0) return std::nullopt;
   CellReader reader(whole_);
   while (reader.Next()) {
-    if (!Wants(reader.cell())) return std::nullopt;
+    const CellView& cell = reader.cell();
+    if (reader.starts_family()) {
+      if (!selection_.HasFamily(cell.family)) return std::nullopt;
+      times_ = selection_.TimesOf(cell.family);
+      retention_.StartColumn(cell.family);
+    }
+    // A column's only version is never surplus.
+    if (!reader.starts_column() || retention_.IsDead(cell) || !IsInTime(cell)) return std::nullopt;
   }
   examined_ += whole_.size();
   return reader.ok() ? std::optional(whole_) : std::nullopt;
@@ -93,8 +99,7 @@ bool CellWalker::Wants(const CellView& cell) {
                                              : selection_.options().versions;
     retention_.StartColumn(cell.family);
   }
-  if (versions_wanted_ == 0 || !retention_.Keeps(cell)) return false;
-  if (cell.timestamp < times_.first || cell.timestamp >= times_.second) return false;
+  if (versions_wanted_ == 0 || !retention_.Keeps(cell) || !IsInTime(cell)) return false;
   --versions_wanted_;
   return true;
 }

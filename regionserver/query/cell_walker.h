@@ -21,7 +21,7 @@ class CellWalker {
   // From position `from` (empty: the start), for as long as `visit` says true.
   Status Walk(std::string_view from, const FilterRun::Visit& visit);
 
-  // The stored bytes, if they are the row's selected cells exactly.
+  // The stored bytes, if each column has one version, and the read wants them all.
   std::optional<std::string_view> Verbatim();
 
   bool wide() const { return cursor_ != nullptr; }
@@ -30,6 +30,9 @@ class CellWalker {
  private:
   Result<bool> WalkRun(std::string_view packed, const FilterRun::Visit& visit);
   bool Wants(const CellView& cell);
+  bool IsInTime(const CellView& cell) const {
+    return cell.timestamp >= times_.first && cell.timestamp < times_.second;
+  }
 
   const Selection& selection_;
   Retention retention_;

@@ -16,6 +16,7 @@ namespace {
 // A page that selects little still ends after about this much reading.
 constexpr uint64_t kMaxExamined = 8 * kMiB;
 constexpr uint64_t kExaminedPerRow = 128;
+constexpr uint64_t kMaxReserved = kMiB;
 
 // A long filter takes longer over each byte.
 uint64_t ExaminedPerPage(const Selection& selection) {
@@ -142,6 +143,7 @@ class PageReader {
     }
     if (piece.rest.position.empty()) {
       if (depends_on_order_) filter_state_ = filter_->Save();
+      if (page_.rows.empty()) ReserveFor(row_.size() + piece.cells.size());
       if (!piece.cells.empty()) PutPageRow(page_.rows, {row_, false, piece.cells, filter_state_});
       FinishRow(!piece.cells.empty());
       return {};
@@ -154,6 +156,14 @@ class PageReader {
     PutBytes(page_.next->token, piece.rest.position);
     PutBytes(page_.next->token, piece.rest.filter);
     return {};
+  }
+
+  // On the guess that the other rows are like this one.
+  void ReserveFor(uint64_t row_size) {
+    constexpr uint64_t kFraming = 16;
+    const uint64_t each = row_size + kFraming;
+    const uint64_t most = std::min(request_.max_bytes, kMaxReserved) / each + 2;
+    if (each <= kMaxReserved) page_.rows.reserve(each * std::min(request_.max_rows, most));
   }
 
   Status SummarizeRow() {

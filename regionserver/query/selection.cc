@@ -55,8 +55,12 @@ Result<Selection> Selection::Parse(std::string_view packed, const Schema& schema
   return selection;
 }
 
+bool Selection::HasFamily(std::string_view family) const {
+  return columns_.empty() || std::ranges::binary_search(columns_, ColumnName{family}, Before);
+}
+
 bool Selection::HasColumn(std::string_view family, std::string_view qualifier) const {
-  return columns_.empty() || std::ranges::binary_search(columns_, ColumnName{family}, Before) ||
+  return HasFamily(family) ||
          std::ranges::binary_search(columns_, ColumnName{family, qualifier}, Before);
 }
 

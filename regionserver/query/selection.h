@@ -20,6 +20,7 @@ class Selection {
   const ReadOptions& options() const { return options_; }
   const std::optional<FilterTree>& filter() const { return filter_; }
 
+  bool HasFamily(std::string_view family) const;  // All of it.
   bool HasColumn(std::string_view family, std::string_view qualifier) const;
   // The first is included, and the second is not.
   std::pair<int64_t, int64_t> TimesOf(std::string_view family) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/clock.h"
+#include "regionserver/held_wakeups.h"
 
 namespace regiondb {
 
@@ -12,14 +13,14 @@ void Agenda::Add(Queue queue, RegionId region, int64_t due_ms) {
   const auto [found, first_use] = queues_.try_emplace(queue);
   Items& items = found->second;
   const auto [due, is_new] = items.due_by_region.try_emplace(region, due_ms);
-  if (!is_new) {
-    if (due->second <= due_ms) return;
-    items.by_due.erase({std::exchange(due->second, due_ms), region});
+  // Whoever made it due before may be holding the wake-up back.
+  const bool sooner = due_ms <= 0 || items.by_due.empty() || due_ms < items.by_due.begin()->first;
+  if (is_new || due_ms < due->second) {
+    if (!is_new) items.by_due.erase({std::exchange(due->second, due_ms), region});
+    items.by_due.emplace(due_ms, region);
   }
-  const bool sooner = items.by_due.empty() || due_ms < items.by_due.begin()->first;
-  items.by_due.emplace(due_ms, region);
   lock.unlock();
-  if (sooner) items.sooner.notify_all();
+  if (sooner) HeldWakeups::Wake(items.sooner);
   if (first_use && queue.peer) Add({Task::kNewLane}, {});
 }
 

@@ -64,7 +64,10 @@ void Retention::StartRow(std::string_view row) {
 }
 
 void Retention::StartColumn(std::string_view family) {
-  if (family_ == nullptr || family_->name != family) family_ = rules_.schema.FindFamily(family);
+  if (family_ == nullptr || family_->name != family) {
+    family_ = rules_.schema.FindFamily(family);
+    if (family_ != nullptr) expired_before_ = ExpiredBefore(*family_, now_ms_);
+  }
   kept_ = 0;
   limits_.clear();
   for (const PastLimit* past : row_limits_) {
@@ -72,9 +75,7 @@ void Retention::StartColumn(std::string_view family) {
   }
 }
 
-bool Retention::IsDead(const CellView& cell) const {
-  if (family_ == nullptr || cell.schema_version < family_->id) return true;
-  if (cell.timestamp < ExpiredBefore(*family_, now_ms_)) return true;
+bool Retention::HasExpiredEarlier(const CellView& cell) const {
   return std::ranges::any_of(limits_, [&](const Limit& limit) {
     return limit.Covers(cell) && cell.timestamp < limit.past->expired_before;
   });

@@ -50,7 +50,10 @@ class Retention {
 
   // Whether the cell has expired or lost its family. Unlike being surplus, this can be told
   // without the column's other cells.
-  bool IsDead(const CellView& cell) const;
+  bool IsDead(const CellView& cell) const {
+    return family_ == nullptr || cell.schema_version < family_->id ||
+           cell.timestamp < expired_before_ || (!limits_.empty() && HasExpiredEarlier(cell));
+  }
 
  private:
   struct Limit {
@@ -60,9 +63,12 @@ class Retention {
     bool Covers(const CellView& cell) const { return cell.schema_version < past->until_version; }
   };
 
+  bool HasExpiredEarlier(const CellView& cell) const;
+
   const CellRules& rules_;
   const int64_t now_ms_;
   const Family* family_ = nullptr;
+  int64_t expired_before_ = 0;
   int32_t kept_ = 0;
   std::vector<const PastLimit*> row_limits_;
   std::vector<Limit> limits_;

@@ -5,6 +5,7 @@
 
 #include "common/errors.h"
 #include "common/units.h"
+#include "regionserver/held_wakeups.h"
 
 namespace regiondb {
 namespace {
@@ -53,7 +54,7 @@ Result<WalTicket> DiskWal::Append(const WalRecord& record) {
   PutWalRecord(queue_, record);
   const WalTicket ticket{++appended_, segment};
   lock.unlock();
-  appended_changed_.notify_one();
+  HeldWakeups::Wake(appended_changed_);
   return ticket;
 }
 

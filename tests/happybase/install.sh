@@ -7,11 +7,7 @@ source "$ROOT/bin/lib/build.sh"
 help_if_asked "$@"
 
 ! has_happybase || exit 0
-conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-  die "happybase comes from conda-forge; install micromamba, mamba or conda first"
 folder=${HAPPYBASE_PYTHON%/bin/python}
-rm -rf "$folder"
 # It imports pkg_resources, which later setuptools lack.
-"$conda" create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
-  happybase 'setuptools<81'
+install_from_conda_forge "$folder" happybase 'setuptools<81'
 has_happybase || die "happybase was installed in $folder, but cannot be imported"

@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "common/errors.h"
+#include "common/process/map_digest.h"
 #include "regionserver/merge/merge_steps.h"
 #include "regionserver/peers/inbox.h"
 #include "regionserver/peers/lane.h"
@@ -65,7 +66,9 @@ class Server::Process {
   void TakeMap(const MapSnapshot& snapshot) {
     if (snapshot.version <= map_version_) return;
     map_version_ = snapshot.version;
-    map_.Apply({snapshot.map}, /*from_empty=*/true);
+    map_.Apply({map_.Read([&](const ClusterMap& copy) {
+      return MapDigest::Patch{MapDigest(copy).PatchFor({}, copy).groups, snapshot.map}.For(copy);
+    })});
     orders_ = map_.Read([this](const ClusterMap& map) { return Orders::For(context_.self, map); });
     Follow();
   }

@@ -21,14 +21,17 @@ namespace regiondb {
 struct ClientOptions {
   // For each call, its retries included.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
+  // Small gets and writes that several threads make at once travel to their server in one call.
+  bool share_calls = true;
 };
 
 // Totals since Connect.
 struct ClientCounters {
-  uint64_t route_hits = 0;     // Routes found in the cache.
-  uint64_t route_lookups = 0;  // Times that it had to ask for routes.
-  uint64_t stale_routes = 0;   // Requests refused because their route was out of date.
-  uint64_t retries = 0;        // Requests sent again, for that or any other reason.
+  uint64_t route_hits = 0;       // Routes found in the cache.
+  uint64_t route_lookups = 0;    // Times that it had to ask for routes.
+  uint64_t stale_routes = 0;     // Requests refused because their route was out of date.
+  uint64_t retries = 0;          // Requests sent again, for that or any other reason.
+  uint64_t shared_requests = 0;  // Requests that travelled in one call with others.
 };
 
 // A connection to a cluster, with its cache of routes. Make one and share it: it is cheap to copy,
@@ -50,6 +53,7 @@ class Client {
 
   std::shared_ptr<Cluster> cluster_;
   std::shared_ptr<Routers> routers_;
+  std::shared_ptr<AsyncCalls> async_;
   ClientOptions options_;
 };
 

@@ -32,10 +32,12 @@ class Row {
   const std::string& key() const { return key_; }
 
   // False when a get found no cell that it asked for.
-  bool exists() const { return !cells_.empty(); }
+  bool exists() const { return storage_ != nullptr; }
 
   // By family, then qualifier, then newest first.
-  std::span<const Cell> cells() const { return cells_; }
+  std::span<const Cell> cells() const {
+    return {static_cast<const Cell*>(storage_.get()), exists() ? cell_count_ : 0};
+  }
 
   // Of its key and its cells.
   uint64_t size() const;
@@ -54,8 +56,8 @@ class Row {
   friend struct RowDecoder;
 
   std::string key_;
-  std::shared_ptr<const std::string> bytes_;
-  std::vector<Cell> cells_;
+  std::shared_ptr<const void> storage_;  // The cells, and the bytes that they point to.
+  size_t cell_count_ = 0;
   bool continues_ = false;
   bool stale_ = false;
 };

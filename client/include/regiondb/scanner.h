@@ -15,6 +15,8 @@
 
 namespace regiondb {
 
+class ScannerImpl;
+
 struct ScanOptions {
   // All three hold at once, in either direction. An empty one is no limit.
   std::string start{};  // The lowest key, included.
@@ -91,10 +93,9 @@ class Scanner {
 
  private:
   friend class Table;
-  class Impl;
-  explicit Scanner(std::unique_ptr<Impl> impl);
+  explicit Scanner(std::unique_ptr<ScannerImpl> impl);
 
-  std::unique_ptr<Impl> impl_;
+  std::unique_ptr<ScannerImpl> impl_;
 };
 
 }  // namespace regiondb

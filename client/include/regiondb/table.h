@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +20,7 @@
 
 namespace regiondb {
 
+class AsyncCalls;
 class TableRouter;
 
 struct StampedValue {
@@ -36,7 +38,7 @@ class Table {
   const std::string& name() const;
 
   // The same table with another timeout: for each call, and for each page of a scan or count.
-  Table WithTimeout(std::chrono::milliseconds timeout) const { return {router_, timeout}; }
+  Table WithTimeout(std::chrono::milliseconds timeout) const { return {router_, async_, timeout}; }
 
   // An absent row is no error: see Row::exists.
   Result<Row> Get(std::string_view row, const ReadOptions& options = {}) const;
@@ -58,6 +60,14 @@ class Table {
   Status Append(std::string_view row, std::string_view column, std::string_view suffix) const;
   // One status per mutation. Each is atomic, the batch is not; those on one row keep their order.
   [[nodiscard]] std::vector<Status> ApplyBatch(std::span<const Mutation> mutations) const;
+
+  // Like Get and Apply, but they return at once, and calls that are started together travel in
+  // batches. Those under way at the same time take effect in any order, even on one row. With 64
+  // MiB of them unanswered, a new one first waits for room. Dropping a future does not cancel its
+  // call: the last Client or Table to be destroyed waits for them all.
+  [[nodiscard]] std::future<Result<Row>> GetAsync(std::string_view row,
+                                                  const ReadOptions& options = {}) const;
+  [[nodiscard]] std::future<Status> ApplyAsync(Mutation mutation) const;
 
   // Deletes the rows on the servers, in steps that each have the timeout, and returns how many.
   // It is not atomic: rows written meanwhile may stay, and after a failure some are gone. Calling
@@ -88,13 +98,15 @@ class Table {
 
  private:
   friend class Client;
-  Table(std::shared_ptr<TableRouter> router, std::chrono::milliseconds timeout)
-      : router_(std::move(router)), timeout_(timeout) {}
+  Table(std::shared_ptr<TableRouter> router, std::shared_ptr<AsyncCalls> async,
+        std::chrono::milliseconds timeout)
+      : router_(std::move(router)), async_(std::move(async)), timeout_(timeout) {}
 
   Result<std::vector<Row>> GetRows(std::span<const std::string_view> rows,
                                    const ReadOptions& options) const;
 
   std::shared_ptr<TableRouter> router_;
+  std::shared_ptr<AsyncCalls> async_;
   std::chrono::milliseconds timeout_;
 };
 

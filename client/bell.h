@@ -1,0 +1,40 @@
+#pragma once
+
+#include <semaphore.h>
+
+#include <ctime>
+
+#include "common/clock.h"
+
+namespace regiondb {
+
+// Wakes one thread, which may destroy it as soon as it has heard. POSIX allows that of a semaphore.
+// std::binary_semaphore does not, and it spins.
+class Bell {
+ public:
+  Bell() { sem_init(&semaphore_, 0, 0); }
+  Bell(const Bell&) = delete;
+  ~Bell() { sem_destroy(&semaphore_); }
+
+  void Ring() { sem_post(&semaphore_); }
+
+  void Wait() {
+    while (sem_wait(&semaphore_) != 0) {
+    }
+  }
+
+  // False if it has not rung by then, or a signal came.
+  bool WaitFor(Millis limit) {
+    constexpr int64_t kBillion = 1'000'000'000;
+    timespec until{};
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    const int64_t nanos = until.tv_nsec + std::chrono::nanoseconds(limit).count();
+    until = {until.tv_sec + nanos / kBillion, nanos % kBillion};
+    return sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &until) == 0;
+  }
+
+ private:
+  sem_t semaphore_{};
+};
+
+}  // namespace regiondb
