@@ -163,7 +163,8 @@ class Server {
     for (const auto& [region, replica] : reports_) {
       if (replica.phase == ReplicaPhase::kServing) usage.regions.push_back({region, kGiB / 2, 20});
     }
-    return Call([&](auto& master) { master.ReportUsage(reply, ToWire(usage)); });
+    wire::UsageReply unused;
+    return Call([&](auto& master) { master.ReportUsage(unused, ToWire(usage)); });
   }
 
   const ServerId id_;

@@ -48,6 +48,7 @@ void ClusterState::Apply(const MapChange& change) {
 
 void ClusterState::TakeUsage(const ServerUsage& report) {
   disks[report.server] = {report.capacity, report.room};
+  uint64_t& load = loads[report.server] = 0;
   for (const ServerUsage::Region& figures : report.regions) {
     const RegionRecord* region = map.FindRegion(figures.id);
     if (region == nullptr || region->primary != report.server) continue;
@@ -55,8 +56,23 @@ void ClusterState::TakeUsage(const ServerUsage& report) {
         usage.try_emplace(figures.id, RegionUsage{.quiet_since_ms = now_ms}).first->second;
     known.bytes = figures.bytes;
     known.load = figures.load.value_or(known.load);
+    load += known.load;
     if (known.load >= kQuietLoad) known.quiet_since_ms = now_ms;
   }
+}
+
+bool ClusterState::HasFairLoad(ServerId server) const {
+  uint64_t own = 0;
+  uint64_t total = 0;
+  uint64_t servers = 0;
+  const std::string& label = RoleOf(server).label;
+  for (const auto& [id, load] : loads) {
+    if (id == server) own = load;
+    if (id != server && (!CanHost(id) || RoleOf(id).label != label)) continue;
+    total += load;
+    ++servers;
+  }
+  return 3 * own * servers <= 4 * total;
 }
 
 bool ClusterState::IsSound(RegionId region, ServerId server) const {

@@ -54,7 +54,8 @@ struct ClusterState {
   // The latest that is known. A region keeps its figures when it moves.
   std::map<RegionId, RegionUsage> usage;
   std::map<ServerId, DiskUsage> disks;
-  int64_t now_ms = 0;  // By the master's monotonic clock.
+  std::map<ServerId, uint64_t> loads;  // Of the regions that each leads.
+  int64_t now_ms = 0;                  // By the master's monotonic clock.
   std::optional<int64_t> last_move_ms;
 
   // Changes the map. New regions take over the figures of those that they replace.
@@ -73,6 +74,8 @@ struct ClusterState {
   bool CanHost(ServerId server) const {
     return IsAtWork(server) && RoleOf(server).duty == Duty::kServing;
   }
+  // Whether its load is at most a third above the mean of the servers that could share it.
+  bool HasFairLoad(ServerId server) const;
   // These two are generous about what is not known.
   uint64_t BytesOf(RegionId region) const;
   bool HasRoom(ServerId server, uint64_t bytes) const;

@@ -146,10 +146,11 @@ class MasterService : public wire::MasterServiceIf {
     }());
   }
 
-  void ReportUsage(wire::Status& reply, const wire::ServerUsage& usage) override {
-    reply = ToWire([&]() -> Status {
+  void ReportUsage(wire::UsageReply& reply, const wire::ServerUsage& usage) override {
+    reply.status = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
-      return term->TakeUsage(FromWire(usage));
+      ASSIGN_OR_RETURN(reply.fair_load, term->TakeUsage(FromWire(usage)));
+      return {};
     }());
   }
 

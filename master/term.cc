@@ -146,11 +146,11 @@ Status Term::TakeReport(const ServerReport& report) {
   return {};
 }
 
-Status Term::TakeUsage(const ServerUsage& usage) {
+Result<bool> Term::TakeUsage(const ServerUsage& usage) {
   const std::lock_guard lock(mutex_);
   if (ended_) return TermEnded();
   state_.TakeUsage(usage);
-  return {};
+  return state_.HasFairLoad(usage.server);
 }
 
 Result<Term::Update> Term::Watch(ServerId server, Version known, const MapDigest::Sums* digest,

@@ -48,7 +48,7 @@ class Term {
   // These tell the roster. Call the last one often: it is also how time passes.
   void SetRegistered(Members registered);
   Status TakeReport(const ServerReport& report);
-  Status TakeUsage(const ServerUsage& usage);
+  Result<bool> TakeUsage(const ServerUsage& usage);  // Answers with ClusterState::HasFairLoad.
   void SetRefusing(const std::set<ServerId>& servers);
 
   std::vector<ServerRecord> ServersToProbe() const;

@@ -13,6 +13,7 @@ add_library(regiondb_regionserver STATIC
     storage/disk_shelf.cc storage/fast_crc.cc storage/keys.cc storage/leveldb_store.cc
     storage/manifest_guard.cc
     storage/replica_folder.cc storage/retention.cc storage/row_editor.cc storage/store_env.cc
+    storage/table_files.cc storage/value_cache.cc
     wal/disk_wal.cc wal/wal_format.cc wal/wal_segments.cc)
 regiondb_own_code(regiondb_regionserver)
 target_link_libraries(regiondb_regionserver

@@ -108,11 +108,12 @@ Status MasterLink::WatchOnce(MapCopy& map, const std::function<void()>& on_chang
   return {};
 }
 
-Status MasterLink::ReportUsage(const ServerUsage& usage) {
-  wire::Status reply;
+Result<bool> MasterLink::ReportUsage(const ServerUsage& usage) {
+  wire::UsageReply reply;
   RETURN_IF_ERROR(
       Call(usage_line_, [&](auto& master) { master.ReportUsage(reply, ToWire(usage)); }));
-  return FromWire(reply);
+  RETURN_IF_ERROR(FromWire(reply.status));
+  return reply.fair_load;
 }
 
 Status MasterLink::Report(const Reports& reports, std::string_view trouble,

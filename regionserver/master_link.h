@@ -35,8 +35,8 @@ class MasterLink {
   Status Report(const Reports& reports, std::string_view trouble,
                 const std::vector<ServerId>& suspects);
 
-  // For one other thread.
-  Status ReportUsage(const ServerUsage& usage);
+  // For one other thread. Returns whether this server has a fair share of the load.
+  Result<bool> ReportUsage(const ServerUsage& usage);
   // Whether the last heartbeat was answered.
   bool reachable() const { return reachable_; }
 

@@ -32,6 +32,7 @@ class Reconciler {
   // Every replica of the table (or, for none, of all), whether or not the map has it.
   std::vector<ReplicaDetail> Inspect(TableId table, Depth depth);
   std::vector<ServerUsage::Region> Usage() const { return monitor_.Usage(); }
+  void SetFairLoad(bool fair) { monitor_.SetFairLoad(fair); }
 
  private:
   Status Follow();

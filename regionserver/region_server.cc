@@ -40,6 +40,7 @@ class RegionServer : public Daemon {
         wal_({.folder = folder_.path() + "/wal",
               .segment_size = options_.settings.wal.segment_size,
               .salt = folder_.wal_salt(),
+              .spare_time = options_.settings.storage.idle_flush,
               .on_synced = [this] { replicas_.Attend(Task::kSync); }}),
         context_{id, wal_, shelf_, agenda_, [this] { return NowMs(); }},
         replicas_(context_),
@@ -138,7 +139,10 @@ class RegionServer : public Daemon {
     ASSIGN_OR_RETURN(const uint64_t capacity, TotalSpace(folder_.path()));
     ASSIGN_OR_RETURN(const uint64_t free, FreeSpace(folder_.path()));
     const uint64_t room = free - std::min(free, options_.settings.storage.disk_reserve);
-    return master_->ReportUsage({context_.self, capacity, room, reconciler_->Usage()});
+    ASSIGN_OR_RETURN(const bool fair,
+                     master_->ReportUsage({context_.self, capacity, room, reconciler_->Usage()}));
+    reconciler_->SetFairLoad(fair);
+    return {};
   }
 
   std::string_view Trouble() const {

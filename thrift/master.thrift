@@ -76,6 +76,11 @@ struct ServerUsage {
   4: list<RegionUsage> regions
 }
 
+struct UsageReply {
+  1: cluster.Status status
+  2: bool fair_load  // The server has little more than its share of the load.
+}
+
 // regiondb/balancing.h explains it.
 struct PlannedMove {
   1: string table
@@ -123,5 +128,5 @@ service MasterService extends directory.Directory {
   // For region servers. WatchMap is also their heartbeat; it waits briefly for a change.
   WatchReply WatchMap(1: i64 server, 2: MapCopy known)
   cluster.Status Report(1: ServerReport report)
-  cluster.Status ReportUsage(1: ServerUsage usage)
+  UsageReply ReportUsage(1: ServerUsage usage)
 }

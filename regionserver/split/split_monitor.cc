@@ -20,15 +20,22 @@ constexpr int64_t kBusySeconds = 8;
 // A new primary's rate means little before this.
 constexpr int64_t kLeastWatchedMs = 3000;
 
+// Otherwise a region splits by load only so that some of it can move.
+bool AsksForLoadSplits(const SplitSettings& settings) {
+  return settings.busy_rate > 0 || settings.policy == "busy";
+}
+
 // Nothing, unless the region is past its busy rate.
-SplitVerdict AssessLoad(const Replica& replica, const Schema& schema) {
+SplitVerdict AssessLoad(const Replica& replica, const Schema& schema, bool fair_load) {
   const Result<const SplitPolicy*> policy = FindSplitPolicy(schema.split.policy);
   const uint64_t busy = policy.ok() ? BusyRate(**policy, schema.split) : 0;
   const TrafficMeter::Rates rates = replica.traffic().RatesAt(replica.context().agenda.now_ms());
   const double load = rates.reads + rates.writes;
   if (busy == 0 || load <= static_cast<double>(busy) || !CheckEnabled(schema).ok()) return {};
   SplitVerdict verdict = ChooseLoadSplit(replica.traffic().Windows(), **policy, schema);
-  if (!verdict.row.empty() && rates.busy_seconds < kBusySeconds) {
+  if (!verdict.row.empty() && fair_load && !AsksForLoadSplits(schema.split)) {
+    verdict = {.reason = "no other server has much less to do"};
+  } else if (!verdict.row.empty() && rates.busy_seconds < kBusySeconds) {
     verdict = {.reason = "not for long enough yet"};
   }
   verdict.reason = fmt::format("{:.0f} operations a second are past the busy rate of {}{}{}", load,
@@ -146,7 +153,7 @@ Result<SplitMonitor::Assessment> SplitMonitor::Assess(const Replica& replica,
                                                       uint64_t regions_led) {
   ASSIGN_OR_RETURN(Assessment out, AssessSize(replica, facts, regions_led));
   if (!out.verdict.row.empty()) return out;
-  SplitVerdict load = AssessLoad(replica, facts.state->rules.schema);
+  SplitVerdict load = AssessLoad(replica, facts.state->rules.schema, fair_load_);
   if (load.reason.empty()) return out;
   load.reason = fmt::format("{}; {}", out.verdict.reason, load.reason);
   out.verdict = std::move(load);

@@ -22,6 +22,8 @@ class SplitMonitor {
   SplitMonitor(ReplicaSet& replicas, const MapCopy& map, std::function<void()> on_proposal);
 
   void Wake() { worker_.Wake(); }
+  // What the master last said of this server's share of the load.
+  void SetFairLoad(bool fair) { fair_load_ = fair; }
 
   // Where the policy of this schema version wants the region split, if anywhere.
   SplitVerdict Proposal(RegionId region, uint64_t schema_version) const;
@@ -73,6 +75,7 @@ class SplitMonitor {
   ReplicaSet& replicas_;
   const MapCopy& map_;
   const std::function<void()> on_proposal_;
+  std::atomic<bool> fair_load_ = false;
 
   mutable std::mutex mutex_;
   std::map<RegionId, Notes> notes_;

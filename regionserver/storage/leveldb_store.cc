@@ -72,7 +72,8 @@ Status Cursor::status() const { return FromLevelDb(iterator_->status()); }
 LevelDbStore::LevelDbStore(StoreResources& resources, std::string folder)
     : resources_(resources),
       folder_(std::move(folder)),
-      env_(std::make_unique<StoreEnv>(resources)) {}
+      env_(std::make_unique<StoreEnv>(resources)),
+      values_(resources.cache()) {}
 
 LevelDbStore::~LevelDbStore() = default;
 
@@ -132,11 +133,14 @@ Status LevelDbStore::SyncCreation() {
 
 Result<std::optional<std::string>> LevelDbStore::Get(std::string_view key) const {
   leveldb::DB* db = db_;
-  std::optional<std::string> value;
-  if (db == nullptr) return value;
-  const leveldb::Status status = db->Get(Verified(Caching::kCache), ToSlice(key), &value.emplace());
+  std::optional<std::string> value = values_.Find(key);
+  if (db == nullptr || value) return value;
+  const uint64_t mark = values_.mark();
+  const leveldb::Status status =
+      db->Get(Verified(Caching::kBypass), ToSlice(key), &value.emplace());
   if (status.IsNotFound()) return std::optional<std::string>();
   RETURN_IF_ERROR(FromLevelDb(status));
+  if (key.starts_with(keys::kRowTag) && !getenv("X_NOCACHE")) values_.Offer(key, *value, mark);
   return value;
 }
 
@@ -182,7 +186,11 @@ Result<RegionStore::Written> LevelDbStore::Write(std::span<const std::string_vie
   for (const std::string_view changes : lists) {
     if (!ForEachChange(changes, add)) return Corruption("a log entry is malformed");
   }
-  RETURN_IF_ERROR(FromLevelDb(owned_db_->Write({}, &batch)));
+  ValueCache::Taken taken = values_.BeginWrite(lists);
+  const leveldb::Status status = owned_db_->Write({}, &batch);
+  if (!status.ok()) taken.clear();
+  values_.EndWrite(taken);
+  RETURN_IF_ERROR(FromLevelDb(status));
   return written;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "regionserver/storage/region_store.h"
+#include "regionserver/storage/value_cache.h"
 
 namespace leveldb {
 class DB;
@@ -42,6 +43,7 @@ class LevelDbStore : public RegionStore {
   StoreResources& resources_;
   const std::string folder_;
   const std::unique_ptr<StoreEnv> env_;
+  mutable ValueCache values_;
   std::unique_ptr<leveldb::DB> owned_db_;
   std::atomic<leveldb::DB*> db_ = nullptr;
   bool unsynced_ = false;  // It has been created, and not yet flushed.

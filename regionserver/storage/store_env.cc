@@ -8,21 +8,17 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <optional>
 #include <utility>
 
 #include "common/errors.h"
 #include "common/files.h"
 #include "regionserver/storage/manifest_guard.h"
+#include "regionserver/storage/table_files.h"
 
 namespace regiondb {
 namespace {
 
 constexpr int kBloomBitsPerKey = 10;
-
-leveldb::Status ToLevelDb(const Status& status) {
-  return status.ok() ? leveldb::Status::OK() : leveldb::Status::IOError(status.message());
-}
 
 int64_t DescriptorsForTables() {
   rlimit limit{};
@@ -46,38 +42,6 @@ bool IsManifest(const std::string& path) {
   return path.find("/MANIFEST-", path.rfind('/')) != std::string::npos;
 }
 
-class TableReader : public leveldb::RandomAccessFile {
- public:
-  TableReader(File file, std::atomic<int64_t>& spare) : path_(file.path()), spare_(spare) {
-    if (spare_.fetch_sub(1) > 0) {
-      kept_ = std::move(file);
-    } else {
-      ++spare_;
-    }
-  }
-  ~TableReader() override {
-    if (kept_) ++spare_;
-  }
-
-  leveldb::Status Read(uint64_t offset, size_t size, leveldb::Slice* out,
-                       char* scratch) const override {
-    const Result<size_t> read = ReadAt(offset, scratch, size);
-    *out = {scratch, read.ok() ? *read : 0};
-    return ToLevelDb(read.status());
-  }
-
- private:
-  Result<size_t> ReadAt(uint64_t offset, char* out, size_t size) const {
-    if (kept_) return kept_->ReadAt(offset, out, size);
-    ASSIGN_OR_RETURN(const File file, File::Open(path_, O_RDONLY));
-    return file.ReadAt(offset, out, size);
-  }
-
-  const std::string path_;
-  std::atomic<int64_t>& spare_;
-  std::optional<File> kept_;
-};
-
 }  // namespace
 
 class StoreEnv::StoreFile : public leveldb::WritableFile {
@@ -87,7 +51,7 @@ class StoreEnv::StoreFile : public leveldb::WritableFile {
 
   leveldb::Status Append(const leveldb::Slice& data) override { return file_->Append(data); }
   leveldb::Status Close() override { return file_->Close(); }
-  // LevelDB asks after every block, which is a system call per 4 KiB, but syncs before it reads.
+  // LevelDB syncs before it relies on anything that it wrote.
   leveldb::Status Flush() override { return {}; }
   leveldb::Status Sync() override {
     if (env_.skip_syncs_) return file_->Flush();
@@ -132,6 +96,7 @@ leveldb::Options StoreResources::Options(leveldb::Env& env) const {
   options.paranoid_checks = true;
   // A threshold, not an allocation, and out of reach: we decide when to flush.
   options.write_buffer_size = kGiB;
+  if (getenv("X_BLOCK")) options.block_size = atoi(getenv("X_BLOCK"));
   options.max_file_size = 8 * kMiB;
   return options;
 }
@@ -144,6 +109,7 @@ void StoreResources::Schedule(std::function<void()> job) {
 
 void StoreResources::RunJobs() {
   pthread_setname_np(pthread_self(), "compaction");
+  if (getenv("X_NICE")) setpriority(PRIO_PROCESS, 0, atoi(getenv("X_NICE")));
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return !jobs_.empty() || stopping_; });
@@ -186,8 +152,8 @@ bool StoreEnv::AwaitQuiet(Deadline deadline) {
 leveldb::Status StoreEnv::NewRandomAccessFile(const std::string& path,
                                               leveldb::RandomAccessFile** file) {
   Result<File> opened = File::Open(path, O_RDONLY);
-  *file =
-      opened.ok() ? new TableReader(std::move(*opened), resources_.spare_descriptors()) : nullptr;
+  *file = opened.ok() ? NewTableReader(std::move(*opened), resources_.spare_descriptors()).release()
+                      : nullptr;
   return ToLevelDb(opened.status());
 }
 
@@ -197,6 +163,11 @@ leveldb::Status StoreEnv::NewWritableFile(const std::string& path, leveldb::Writ
     return {};
   }
   if (unlink(path.c_str()) != 0 && errno != ENOENT) return ToLevelDb(SystemError("replace", path));
+  if (path.ends_with(".ldb")) {
+    Result<File> opened = File::Open(path, O_WRONLY | O_CREAT | O_EXCL);
+    *file = opened.ok() ? NewTableWriter(std::move(*opened)).release() : nullptr;
+    return ToLevelDb(opened.status());
+  }
   leveldb::Status status = target()->NewWritableFile(path, file);
   if (!status.ok()) return status;
   std::unique_ptr<leveldb::WritableFile> made(*file);

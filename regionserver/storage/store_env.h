@@ -27,6 +27,8 @@ class StoreResources {
 
   leveldb::Options Options(leveldb::Env& env) const;
 
+  leveldb::Cache& cache() const { return *cache_; }
+
   // On the pool of flush and compaction threads. Each store queues one job at most.
   void Schedule(std::function<void()> job);
 

@@ -17,7 +17,7 @@ constexpr size_t kKeptBufferSize = 4 * kMiB;
 
 DiskWal::DiskWal(Options options)
     : options_(std::move(options)),
-      segments_(options_.folder, options_.segment_size, options_.salt),
+      segments_(options_.folder, options_.segment_size, options_.salt, options_.spare_time),
       queue_(WalGroup::kHeaderSize, '\0') {}
 
 void DiskWal::Close() {

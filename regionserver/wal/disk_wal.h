@@ -26,7 +26,8 @@ class DiskWal : public Wal {
   struct Options {
     std::string folder;
     uint64_t segment_size = 0;
-    uint64_t salt = 0;  // Unknown to clients, so that no value they store can pass for a group.
+    uint64_t salt = 0;     // Unknown to clients, so that no value they store can pass for a group.
+    Millis spare_time{0};  // See WalSegments::Trim.
     std::function<Status(const File&)> sync = &File::SyncData;
     std::function<void()> on_synced = [] {};  // On the log's thread; also after its failure.
   };

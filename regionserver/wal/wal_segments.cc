@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kSegment = "wal";
 constexpr std::string_view kSpare = "spare";
-constexpr size_t kMaxSpares = 2;
+constexpr size_t kSparesWhenIdle = 2;
 
 }  // namespace
 
@@ -103,6 +103,7 @@ Result<File> WalSegments::Add() {
 
   const std::lock_guard lock(mutex_);
   segments_.push_back(segment);
+  added_at_ = Clock::now();
   return file;
 }
 
@@ -111,16 +112,17 @@ Status WalSegments::Trim(uint64_t first_needed) {
   for (uint64_t segment = oldest(); segment < std::min(first_needed, newest());
        segment = oldest()) {
     RETURN_IF_ERROR(RenameDurably(PathOf(segment, kSegment), PathOf(segment, kSpare)));
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     segments_.pop_front();
-    if (spares_.size() < kMaxSpares) {
-      spares_.push_back(segment);
-      continue;
-    }
-    lock.unlock();
-    RETURN_IF_ERROR(RemoveTree(PathOf(segment, kSpare)));
+    spares_.push_back(segment);
   }
-  return {};
+  // One at a time, since freeing many blocks at once can make every sync wait.
+  std::unique_lock lock(mutex_);
+  if (spares_.size() <= kSparesWhenIdle || Clock::now() - added_at_ < spare_time_) return {};
+  const uint64_t spare = spares_.back();
+  spares_.pop_back();
+  lock.unlock();
+  return RemoveTree(PathOf(spare, kSpare));
 }
 
 uint64_t WalSegments::oldest() const {

@@ -1,0 +1,95 @@
+#include "regionserver/storage/value_cache.h"
+
+#include <leveldb/cache.h>
+
+#include <cstring>
+
+#include "common/units.h"
+#include "regionserver/storage/changes.h"
+
+namespace regiondb {
+namespace {
+
+constexpr size_t kMaxValueSize = 16 * kKiB;
+constexpr size_t kBytesPerEntry = 128;
+
+// An entry is its size, and then its bytes.
+std::string_view ValueOf(const void* entry) {
+  size_t size = 0;
+  std::memcpy(&size, entry, sizeof size);
+  return {static_cast<const char*>(entry) + sizeof size, size};
+}
+
+void* NewEntry(std::string_view value) {
+  const size_t size = value.size();
+  void* const entry = operator new(sizeof size + size);
+  std::memcpy(entry, &size, sizeof size);
+  value.copy(static_cast<char*>(entry) + sizeof size, size);
+  return entry;
+}
+
+void DeleteEntry(const leveldb::Slice& /*key*/, void* entry) { operator delete(entry); }
+
+}  // namespace
+
+ValueCache::ValueCache(leveldb::Cache& cache) : cache_(cache), id_(cache.NewId()) {}
+
+// The key of a table's block also begins with an id from the cache, little-endian.
+std::string ValueCache::KeyOf(std::string_view key) const {
+  std::string full;
+  full.reserve(sizeof id_ + key.size());
+  PutFixed64(full, __builtin_bswap64(id_));
+  full.append(key);
+  return full;
+}
+
+std::optional<std::string> ValueCache::Find(std::string_view key) const {
+  leveldb::Cache::Handle* const handle = used_ ? cache_.Lookup(KeyOf(key)) : nullptr;
+  if (handle == nullptr) return std::nullopt;
+  std::string value(ValueOf(cache_.Value(handle)));
+  cache_.Release(handle);
+  return value;
+}
+
+void ValueCache::Insert(std::string_view key, std::string_view value) {
+  if (value.size() > kMaxValueSize) return;
+  const size_t charge = kBytesPerEntry + key.size() + value.size() + value.size() / 8;
+  cache_.Release(cache_.Insert(KeyOf(key), NewEntry(value), charge, DeleteEntry));
+}
+
+void ValueCache::Offer(std::string_view key, std::string_view value, uint64_t mark) {
+  const std::lock_guard lock(mutex_);
+  if (mark != mark_ || mark % 2 == 1) return;
+  used_ = true;
+  Insert(key, value);
+}
+
+// A scan reads the store itself, so between the old value and the new, the cache must have neither.
+ValueCache::Taken ValueCache::BeginWrite(std::span<const std::string_view> lists) {
+  Taken taken;
+  {
+    const std::lock_guard lock(mutex_);
+    ++mark_;
+  }
+  if (!used_) return taken;
+  const auto take = [&](const Change& change) {
+    const std::string key = KeyOf(change.key);
+    leveldb::Cache::Handle* const handle = cache_.Lookup(key);
+    if (handle != nullptr) {
+      cache_.Release(handle);
+      cache_.Erase(key);
+    }
+    if (handle != nullptr || taken.contains(change.key)) taken[change.key] = change.value;
+  };
+  for (const std::string_view changes : lists) ForEachChange(changes, take);
+  return taken;
+}
+
+void ValueCache::EndWrite(const Taken& put_back) {
+  for (const auto& [key, value] : put_back) {
+    if (value) Insert(key, *value);
+  }
+  ++mark_;
+}
+
+}  // namespace regiondb

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace leveldb {
+class Cache;
+}
+
+namespace regiondb {
+
+// One store's recently read values, kept beside the blocks in the server's cache. A hit saves a
+// search of the memtable and of every level. It never holds a value other than the store's.
+//
+// Any thread may read. Writes are for one thread at a time.
+class ValueCache {
+ public:
+  // What a write has taken out, with the new values.
+  using Taken = std::map<std::string_view, std::optional<std::string_view>>;
+
+  explicit ValueCache(leveldb::Cache& cache);
+
+  std::optional<std::string> Find(std::string_view key) const;
+
+  // Take the mark before reading the store. The value is kept only if no write has begun since.
+  uint64_t mark() const { return mark_; }
+  void Offer(std::string_view key, std::string_view value, uint64_t mark);
+
+  // Call these around a write of these lists of changes. If it fails, put back nothing.
+  Taken BeginWrite(std::span<const std::string_view> lists);
+  void EndWrite(const Taken& put_back);
+
+ private:
+  std::string KeyOf(std::string_view key) const;
+  void Insert(std::string_view key, std::string_view value);
+
+  leveldb::Cache& cache_;
+  const uint64_t id_;
+
+  std::mutex mutex_;
+  std::atomic<uint64_t> mark_ = 0;  // Odd during a write.
+  std::atomic<bool> used_ = false;  // A backup's never is.
+};
+
+}  // namespace regiondb
