@@ -21,15 +21,6 @@ void AsyncCalls::Call::Finish(Status status) {
   std::visit([&](auto& promise) { promise.set_value(std::move(status)); }, answer);
 }
 
-AsyncCalls::~AsyncCalls() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  work_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
-}
-
 std::future<Result<Row>> AsyncCalls::Get(const std::shared_ptr<TableRouter>& router, Millis timeout,
                                          std::string_view row, const ReadOptions& options) {
   std::promise<Result<Row>> answer;
@@ -65,11 +56,10 @@ void AsyncCalls::Add(Kind kind, const std::shared_ptr<TableRouter>& router,
   line->second.router = router;
   if (options != nullptr) line->second.options = *options;
   ready_.push_back(line);
-  if (ready_.size() > idle_ && threads_.size() < kMaxThreads) {
-    threads_.emplace_back(&AsyncCalls::Work, this);
-  }
+  if (workers_ == kMaxThreads) return;
+  ++workers_;
   lock.unlock();
-  work_.notify_one();
+  helpers_.Run([this] { Work(); });
 }
 
 // A batch has the deadline of its first call, so it takes none whose own is much later.
@@ -87,11 +77,7 @@ std::vector<AsyncCalls::Call> AsyncCalls::TakeBatch(Line& line, Millis timeout) 
 
 void AsyncCalls::Work() {
   std::unique_lock lock(mutex_);
-  while (true) {
-    ++idle_;
-    work_.wait(lock, [this] { return !ready_.empty() || stopping_; });
-    --idle_;
-    if (ready_.empty()) return;
+  while (!ready_.empty()) {
     const auto entry = ready_.front();
     ready_.pop_front();
     auto& [kind, line] = *entry;
@@ -113,6 +99,7 @@ void AsyncCalls::Work() {
       ready_.push_back(entry);
     }
   }
+  --workers_;
 }
 
 void AsyncCalls::RunGets(const Line& line, std::span<Call> calls, const Retry& retry) {

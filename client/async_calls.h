@@ -7,7 +7,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <variant>
 #include <vector>
 
@@ -18,14 +17,9 @@
 namespace regiondb {
 
 // Makes gets and mutations in the background. Those for one region wait in a line, and one thread
-// at a time sends a batch from it, so a region in trouble holds up no other. Threads start when
-// they are first needed. Thread-safe.
+// at a time sends a batch from it, so a region in trouble holds up no other. Thread-safe.
 class AsyncCalls {
  public:
-  AsyncCalls() = default;
-  AsyncCalls(const AsyncCalls&) = delete;
-  ~AsyncCalls();  // Finishes every call first.
-
   std::future<Result<Row>> Get(const std::shared_ptr<TableRouter>& router, Millis timeout,
                                std::string_view row, const ReadOptions& options);
   std::future<Status> Apply(const std::shared_ptr<TableRouter>& router, Millis timeout,
@@ -67,14 +61,12 @@ class AsyncCalls {
   static void RunMutations(const Line& line, std::span<Call> calls, const Retry& retry);
 
   std::mutex mutex_;
-  std::condition_variable work_;
   std::condition_variable room_;
   Lines lines_;  // Each is either in `ready_`, or a thread has it.
   std::deque<Lines::iterator> ready_;
   uint64_t bytes_ = 0;
-  size_t idle_ = 0;
-  bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  size_t workers_ = 0;
+  Helpers helpers_;  // Last, so that destroying it first finishes every call.
 };
 
 }  // namespace regiondb

@@ -1,7 +1,6 @@
 #include "client/batch.h"
 
 #include <algorithm>
-#include <future>
 #include <utility>
 
 #include "client/row_decoder.h"
@@ -95,9 +94,10 @@ class BatchRun {
   void RunRound() {
     std::vector<ServerCall> calls = Group(std::exchange(pending_, {}));
     for (size_t first = 0; first < calls.size(); first += kMaxParallelServers) {
-      std::vector<std::future<void>> others;
+      std::vector<Job<void>> others;
       for (size_t i = first + 1; i < std::min(calls.size(), first + kMaxParallelServers); ++i) {
-        others.push_back(std::async(std::launch::async, [this, &call = calls[i]] { Send(call); }));
+        others.push_back(
+            router_.cluster().helpers().Start([this, &call = calls[i]] { Send(call); }));
       }
       Send(calls[first]);
     }

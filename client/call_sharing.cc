@@ -26,9 +26,7 @@ struct CallSharing::Rider {
 };
 
 CallSharing::CallSharing(ConnectionPool& pool)
-    : pool_(pool),
-      max_under_way_(getenv("X_UW") ? atoi(getenv("X_UW"))
-                                    : std::max(1U, std::thread::hardware_concurrency() / 2)) {}
+    : pool_(pool), max_under_way_(std::max(1U, std::thread::hardware_concurrency() / 2)) {}
 
 // Returns the riders of the call that this thread is to make, or none once another has answered it.
 std::vector<CallSharing::Rider*> CallSharing::Board(Line& line, Rider& self,
@@ -50,8 +48,8 @@ std::vector<CallSharing::Rider*> CallSharing::Board(Line& line, Rider& self,
       lock.lock();
     }
   }
-  static const int yields = getenv("X_Y") ? atoi(getenv("X_Y")) : 0;
-  for (int i = 0; i < yields; ++i) {
+  if (line.crowded) {
+    // Where threads outnumber cores, those that are about to send a request have yet to run.
     lock.unlock();
     std::this_thread::yield();
     lock.lock();
@@ -79,6 +77,7 @@ CallSharing::Sent CallSharing::Send(const Peer& server, wire::BatchRequest& requ
   }
   riders.pop_back();
   lock.lock();
+  line.crowded = !riders.empty() || !line.waiting.empty();
   if (line.waiting.empty()) {
     --line.under_way;
   } else {
@@ -88,8 +87,6 @@ CallSharing::Sent CallSharing::Send(const Peer& server, wire::BatchRequest& requ
     line.waiting.erase(line.waiting.begin());
   }
   lock.unlock();
-  static const bool first = getenv("X_F");
-  if (first) std::ranges::reverse(riders);
   for (Rider* rider : riders) rider->bell.Ring();
   return std::move(self.sent);
 }

@@ -41,6 +41,7 @@ class CallSharing {
   struct Rider;
   struct Line {
     unsigned under_way = 0;
+    bool crowded = false;  // When its last call ended.
     std::vector<Rider*> waiting;
   };
   // Reads and writes have a line each, so that no read waits for a disk.

@@ -9,6 +9,7 @@
 
 #include "client/call_sharing.h"
 #include "client/connection_pool.h"
+#include "client/helpers.h"
 #include "client/retry.h"
 #include "common/cluster_map.h"
 
@@ -63,6 +64,7 @@ class Cluster {
 
   ConnectionPool& pool() { return pool_; }
   CallSharing* sharing() { return sharing_ ? &*sharing_ : nullptr; }  // Null if it is off.
+  Helpers& helpers() { return helpers_; }
   Counters& counters() { return counters_; }
 
  private:
@@ -83,6 +85,8 @@ class Cluster {
   Members members_;
   uint64_t turn_;
   std::vector<Session> sessions_;
+
+  Helpers helpers_;
 };
 
 // The active master of these members, or null.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,7 +17,7 @@ class RowStream {
   RowStream(const PageOrder& order, const Lane& lane, bool reads_ahead)
       : pager_(order, lane), order_(pager_.order()), reads_ahead_(reads_ahead) {}
 
-  // Starts fetching the next page, on a thread of its own.
+  // Starts fetching the next page, on another thread.
   void Prefetch();
   // A row that was deferred comes first as its key alone, with no cells.
   Result<std::optional<Row>> Next();
@@ -45,7 +44,7 @@ class RowStream {
   uint64_t collected_size_ = 0;
   std::optional<CellWriter> collector_;
   // While this is valid, its thread has `pager_`. It is last, so that it is waited for first.
-  std::future<Result<wire::ScanReply>> next_page_;
+  Job<Result<wire::ScanReply>> next_page_;
 };
 
 }  // namespace regiondb

@@ -4,6 +4,7 @@
 // differ from the previous cell's, and the value. docs/storage.md has the layout.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -84,7 +85,14 @@ class CellWriter {
 // Steps through one run: `while (reader.Next()) Use(reader.cell());`, then check ok().
 class CellReader {
  public:
-  explicit CellReader(std::string_view packed) : in_(packed) {}
+  explicit CellReader(std::string_view packed) : in_(packed) {
+    // Each cell says where the next begins, so the processor cannot look ahead by itself.
+    constexpr size_t kCacheLine = 64;
+    constexpr size_t kMostAhead = 2048;
+    for (size_t at = kCacheLine; at < std::min(packed.size(), kMostAhead); at += kCacheLine) {
+      __builtin_prefetch(packed.data() + at);
+    }
+  }
 
   bool Next() {
     if (in_.done()) return false;

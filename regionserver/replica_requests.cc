@@ -41,6 +41,11 @@ Status Replica::WhyShut() const {
 
 Result<Replica::Access> Replica::Enter(Purpose purpose, Deadline deadline) {
   Lock lock(mutex_);
+  if (purpose == Purpose::kStaleRead && protocol_->log().applied() < protocol_->log().committed()) {
+    lock.unlock();
+    TryAdvance();  // A backup is otherwise in no hurry.
+    lock.lock();
+  }
   while (true) {
     // A replica whose store refuses writes can still be read.
     if (!closed_ && Serves()) {

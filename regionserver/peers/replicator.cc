@@ -74,7 +74,7 @@ void Replicator::Drive(Lane& lane, Agenda::Queue queue) {
 }
 
 Result<std::string> Replicator::Exchange(std::unique_ptr<Connection>& connection,
-                                         Agenda::Queue queue, std::string_view message) const {
+                                         Agenda::Queue queue, const std::string& message) const {
   const bool bulk = queue.task == Task::kCatchUp || queue.task == Task::kCopy;
   const Patience patience(bulk ? kBulkTimeout : kUrgentTimeout, [&] {
     const auto usable = [&](const ClusterMap& map) { return map.members().IsUsable(queue.peer); };
@@ -88,13 +88,15 @@ Result<std::string> Replicator::Exchange(std::unique_ptr<Connection>& connection
     ASSIGN_OR_RETURN(connection, Connection::Open(peer, cluster_id_, patience));
   }
   wire::PeerReply reply;
-  do {
-    const std::string piece(message.substr(0, kPieceSize));
-    message.remove_prefix(piece.size());
-    RETURN_IF_ERROR(connection->Call<wire::PeerServiceClient>(
-        patience, [&](auto& stub) { stub.Exchange(reply, piece, !message.empty()); }));
+  std::string cut;
+  for (size_t at = 0; at < message.size(); at += kPieceSize) {
+    const std::string& piece =
+        message.size() <= kPieceSize ? message : cut.assign(message, at, kPieceSize);
+    RETURN_IF_ERROR(connection->Call<wire::PeerServiceClient>(patience, [&](auto& stub) {
+      stub.Exchange(reply, piece, at + kPieceSize < message.size());
+    }));
     RETURN_IF_ERROR(FromWire(reply.status));
-  } while (!message.empty());
+  }
   return std::move(reply.message);
 }
 

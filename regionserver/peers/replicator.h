@@ -33,7 +33,7 @@ class Replicator {
   void OpenNewLanes();
   void Drive(Lane& lane, Agenda::Queue queue);
   Result<std::string> Exchange(std::unique_ptr<Connection>& connection, Agenda::Queue queue,
-                               std::string_view message) const;
+                               const std::string& message) const;
 
   const ReplicaSet& replicas_;
   const MapCopy& map_;

@@ -10,6 +10,8 @@ namespace {
 
 // A backup whose store has stalled takes no more than this.
 constexpr uint64_t kMaxUnappliedBytes = 32 * kMiB;
+// A store takes a large batch more cheaply, so a backup lets entries gather.
+constexpr uint64_t kApplyBatchBytes = kMiB;
 
 }  // namespace
 
@@ -177,8 +179,11 @@ Status Protocol::Settle() {
   }
   if (log_.committed() > std::max(log_.applied(), apply_asked_)) {
     apply_asked_ = log_.committed();
-    const bool awaited = log_.last_control() > log_.applied();
-    context_.agenda.Add({Task::kApply}, name_.region, awaited ? 0 : context_.agenda.soon_ms());
+    static const int64_t kApplyDelayMs = getenv("X_LAZY") ? atoi(getenv("X_LAZY")) : 200;
+    const bool urgent = log_.last_control() > log_.applied() ||
+                        (!leadership_ && log_.unapplied_bytes() >= kApplyBatchBytes);
+    context_.agenda.Add({Task::kApply}, name_.region,
+                        urgent ? 0 : context_.agenda.soon_ms() + (leadership_ ? 0 : kApplyDelayMs));
   }
   log_.Forget(leadership_ ? leadership_->FirstWantedInMemory() : log_.last().index.Next());
   return {};

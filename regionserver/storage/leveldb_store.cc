@@ -56,6 +56,20 @@ bool HasData(std::string_view changes) {
   return found;
 }
 
+// Each key's last one, in key order. The memtable finds a key's place sooner after its neighbour's.
+Result<std::vector<Change>> LastChanges(std::span<const std::string_view> lists) {
+  std::vector<Change> changes;
+  for (const std::string_view list : lists) {
+    if (!ForEachChange(list, [&](const Change& change) { changes.push_back(change); })) {
+      return Corruption("a log entry is malformed");
+    }
+  }
+  std::ranges::reverse(changes);
+  std::ranges::stable_sort(changes, {}, &Change::key);
+  changes.erase(std::ranges::unique(changes, {}, &Change::key).begin(), changes.end());
+  return changes;
+}
+
 }  // namespace
 
 void Cursor::SeekBefore(std::string_view key) {
@@ -140,7 +154,7 @@ Result<std::optional<std::string>> LevelDbStore::Get(std::string_view key) const
       db->Get(Verified(Caching::kBypass), ToSlice(key), &value.emplace());
   if (status.IsNotFound()) return std::optional<std::string>();
   RETURN_IF_ERROR(FromLevelDb(status));
-  if (key.starts_with(keys::kRowTag) && !getenv("X_NOCACHE")) values_.Offer(key, *value, mark);
+  if (key.starts_with(keys::kRowTag)) values_.Offer(key, *value, mark);
   return value;
 }
 
@@ -168,9 +182,10 @@ Result<RegionStore::Written> LevelDbStore::Apply(std::span<const std::string_vie
 }
 
 Result<RegionStore::Written> LevelDbStore::Write(std::span<const std::string_view> lists) {
+  ASSIGN_OR_RETURN(const std::vector<Change> changes, LastChanges(lists));
   leveldb::WriteBatch batch;
   Written written;
-  const auto add = [&](const Change& change) {
+  for (const Change& change : changes) {
     const uint64_t size = change.key.size() + change.value.value_or("").size();
     written.memory += size + kMemtableBytesPerKey;
     if (change.key.starts_with(keys::kRowTag)) {
@@ -182,11 +197,8 @@ Result<RegionStore::Written> LevelDbStore::Write(std::span<const std::string_vie
     } else {
       batch.Delete(ToSlice(change.key));
     }
-  };
-  for (const std::string_view changes : lists) {
-    if (!ForEachChange(changes, add)) return Corruption("a log entry is malformed");
   }
-  ValueCache::Taken taken = values_.BeginWrite(lists);
+  std::vector<Change> taken = values_.BeginWrite(changes);
   const leveldb::Status status = owned_db_->Write({}, &batch);
   if (!status.ok()) taken.clear();
   values_.EndWrite(taken);

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "common/units.h"
-#include "regionserver/storage/changes.h"
 
 namespace regiondb {
 namespace {
@@ -65,27 +64,25 @@ void ValueCache::Offer(std::string_view key, std::string_view value, uint64_t ma
 }
 
 // A scan reads the store itself, so between the old value and the new, the cache must have neither.
-ValueCache::Taken ValueCache::BeginWrite(std::span<const std::string_view> lists) {
-  Taken taken;
+std::vector<Change> ValueCache::BeginWrite(std::span<const Change> changes) {
   {
     const std::lock_guard lock(mutex_);
     ++mark_;
   }
+  std::vector<Change> taken;
   if (!used_) return taken;
-  const auto take = [&](const Change& change) {
+  for (const Change& change : changes) {
     const std::string key = KeyOf(change.key);
     leveldb::Cache::Handle* const handle = cache_.Lookup(key);
-    if (handle != nullptr) {
-      cache_.Release(handle);
-      cache_.Erase(key);
-    }
-    if (handle != nullptr || taken.contains(change.key)) taken[change.key] = change.value;
-  };
-  for (const std::string_view changes : lists) ForEachChange(changes, take);
+    if (handle == nullptr) continue;
+    cache_.Release(handle);
+    cache_.Erase(key);
+    taken.push_back(change);
+  }
   return taken;
 }
 
-void ValueCache::EndWrite(const Taken& put_back) {
+void ValueCache::EndWrite(std::span<const Change> put_back) {
   for (const auto& [key, value] : put_back) {
     if (value) Insert(key, *value);
   }

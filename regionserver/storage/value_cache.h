@@ -2,12 +2,14 @@
 
 #include <atomic>
 #include <cstdint>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "regionserver/storage/changes.h"
 
 namespace leveldb {
 class Cache;
@@ -21,9 +23,6 @@ namespace regiondb {
 // Any thread may read. Writes are for one thread at a time.
 class ValueCache {
  public:
-  // What a write has taken out, with the new values.
-  using Taken = std::map<std::string_view, std::optional<std::string_view>>;
-
   explicit ValueCache(leveldb::Cache& cache);
 
   std::optional<std::string> Find(std::string_view key) const;
@@ -32,9 +31,10 @@ class ValueCache {
   uint64_t mark() const { return mark_; }
   void Offer(std::string_view key, std::string_view value, uint64_t mark);
 
-  // Call these around a write of these lists of changes. If it fails, put back nothing.
-  Taken BeginWrite(std::span<const std::string_view> lists);
-  void EndWrite(const Taken& put_back);
+  // Call these around a write, which changes each key once. The first returns the changes whose
+  // keys it has taken out. If the write fails, put back none.
+  std::vector<Change> BeginWrite(std::span<const Change> changes);
+  void EndWrite(std::span<const Change> put_back);
 
  private:
   std::string KeyOf(std::string_view key) const;
