@@ -42,3 +42,7 @@ target_link_libraries(plan-bench PRIVATE regiondb_master)
 add_executable(simulated-servers simulated_servers.cc)
 regiondb_own_code(simulated-servers)
 target_link_libraries(simulated-servers PRIVATE regiondb_master)
+
+add_executable(wide-row-bench wide_row_bench.cc)
+regiondb_own_code(wide-row-bench)
+target_link_libraries(wide-row-bench PRIVATE regiondb_ycsb)

@@ -32,12 +32,27 @@ def program(name: str, *arguments: object) -> Any:
     return json.loads(output_of(PROGRAMS / name, *arguments) or "null")
 
 
-def wait_for(what: str, condition: Callable[[], object], seconds: float = 600) -> None:
+@contextlib.contextmanager
+def talking_to(name: str, *arguments: object) -> Iterator[Callable[[], str]]:
+    """Starts a built program that prints a line for each that it reads, and ends with its input."""
+    command = [str(word) for word in (PROGRAMS / name, *arguments)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        def ask() -> str:
+            assert run.stdin and run.stdout
+            print(file=run.stdin, flush=True)
+            if not (answer := run.stdout.readline()):
+                raise RuntimeError(f"{name} has failed")
+            return answer
+        yield ask
+
+
+def wait_for(what: str, condition: Callable[[], object], seconds: float = 600,
+             interval: float = 0.05) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.05)
+        time.sleep(interval)
 
 
 def process_field(pid: int, file: str, name: str) -> int:
@@ -72,18 +87,29 @@ class Cluster:
     def bench(self, *arguments: object) -> Any:
         return self.call("bench", *arguments)
 
+    def addresses(self) -> str:
+        paths = self.folder.glob("run/regionserver-*.address")
+        return ",".join(path.read_text().strip() for path in paths)
+
     def pids(self, role: str = "regionserver") -> list[int]:
         return [int(path.read_text()) for path in sorted(self.folder.glob(f"run/{role}-*.pid"))]
 
 
 @contextlib.contextmanager
-def running(base_port: int, *options: object) -> Iterator[Cluster]:
-    """The options are those of bin/start-regiondb.sh."""
+def scratch() -> Iterator[Cluster]:
+    """A cluster with no process yet."""
     with tempfile.TemporaryDirectory(prefix="regiondb-bench-") as folder:
         cluster = Cluster(pathlib.Path(folder))
         try:
-            cluster.script("start-regiondb.sh", "--base-port", base_port, *options)
             yield cluster
         finally:
             cluster.script("stop-regiondb.sh")
     os.sync()  # So that freeing its files is not charged to whatever is measured next.
+
+
+@contextlib.contextmanager
+def running(base_port: int, *options: object) -> Iterator[Cluster]:
+    """The options are those of bin/start-regiondb.sh."""
+    with scratch() as cluster:
+        cluster.script("start-regiondb.sh", "--base-port", base_port, *options)
+        yield cluster

@@ -1,6 +1,6 @@
 // Usage: simulated-servers ZOOKEEPER SERVERS REGIONS
 //
-// Writes a map of that size into an empty ZooKeeper, prints a line, and then plays the region
+// Writes a map of that size into an empty ZooKeeper, and then plays the region
 // servers towards whichever master is active, until stdin ends. They hold no data, and obey at
 // once. For each line on stdin it prints how many records of regions they have been sent.
 #include <iostream>
@@ -204,10 +204,9 @@ void Run(const std::string& zookeeper, uint64_t count, uint64_t regions) {
       if (master.ok() && *master) shared->master = (*master)->address;
     }
   });
-  std::string line;
-  do {
+  for (std::string line; std::getline(std::cin, line);) {
     std::cout << shared->records_received.exchange(0) << std::endl;
-  } while (std::getline(std::cin, line));
+  }
   std::_Exit(0);  // Stopping the servers in turn would take minutes.
 }
 

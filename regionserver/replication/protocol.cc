@@ -12,6 +12,7 @@ namespace {
 constexpr uint64_t kMaxUnappliedBytes = 32 * kMiB;
 // A store takes a large batch more cheaply, so a backup lets entries gather.
 constexpr uint64_t kApplyBatchBytes = kMiB;
+constexpr int64_t kApplyDelayMs = 200;
 
 }  // namespace
 
@@ -179,7 +180,6 @@ Status Protocol::Settle() {
   }
   if (log_.committed() > std::max(log_.applied(), apply_asked_)) {
     apply_asked_ = log_.committed();
-    static const int64_t kApplyDelayMs = getenv("X_LAZY") ? atoi(getenv("X_LAZY")) : 200;
     const bool urgent = log_.last_control() > log_.applied() ||
                         (!leadership_ && log_.unapplied_bytes() >= kApplyBatchBytes);
     context_.agenda.Add({Task::kApply}, name_.region,

@@ -96,7 +96,6 @@ leveldb::Options StoreResources::Options(leveldb::Env& env) const {
   options.paranoid_checks = true;
   // A threshold, not an allocation, and out of reach: we decide when to flush.
   options.write_buffer_size = kGiB;
-  if (getenv("X_BLOCK")) options.block_size = atoi(getenv("X_BLOCK"));
   options.max_file_size = 8 * kMiB;
   return options;
 }
@@ -109,7 +108,6 @@ void StoreResources::Schedule(std::function<void()> job) {
 
 void StoreResources::RunJobs() {
   pthread_setname_np(pthread_self(), "compaction");
-  if (getenv("X_NICE")) setpriority(PRIO_PROCESS, 0, atoi(getenv("X_NICE")));
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return !jobs_.empty() || stopping_; });

@@ -1,0 +1,254 @@
+"""Measures large tables, regions, rows and clusters, and prints a table of the figures."""
+
+import argparse
+import concurrent.futures
+import contextlib
+import os
+import statistics
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import regiondb_cluster
+from regiondb_cluster import (MIB, Cluster, await_quiet, cpu_seconds, process_field, program,
+                              running, talking_to)
+
+Figures = Iterator[tuple[str, str]]
+TABLE = "bench:ycsb"
+ROW_BYTES = 20 + 10 * (6 + 100)  # Its key, and the names and values of its fields.
+MEMTABLE_BUDGET = 256 * MIB
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
+def memory(pids: list[int], field: str) -> str:
+    return f"{max(process_field(pid, 'status', field) for pid in pids) / 1024:.0f} MiB"
+
+
+def spread(values: list[float], unit: str, digits: int = 0) -> str:
+    low, middle, high = (f"{pick(values):.{digits}f}" for pick in (min, statistics.median, max))
+    return f"{middle}{unit} ({low} to {high})"
+
+
+@contextlib.contextmanager
+def without_page_cache(cluster: Cluster) -> Iterator[None]:
+    """Evicts the table files again and again."""
+    done = threading.Event()
+
+    def evict() -> None:
+        while not done.wait(0.2):
+            for path in cluster.folder.glob("data/*/regions/*/*/*.ldb"):
+                with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        evicting = pool.submit(evict)
+        try:
+            yield
+        finally:
+            done.set()
+            evicting.result()
+
+
+def workloads(cluster: Cluster) -> dict[str, Any]:
+    await_quiet(cluster.pids())
+    return {work: cluster.bench(work, "--seconds", 8, "--warm-up", warm_up)
+            for work, warm_up in (("scan", "1s"), ("C", "15s"), ("E", "5s"), ("A", "5s"))}
+
+
+def data(port: int) -> Figures:
+    rows = 2_000_000
+    with running(port) as cluster:
+        small = {"load": cluster.bench("load", "--rows", rows // 10), **workloads(cluster)}
+    cache = rows * ROW_BYTES // 4 // 3
+    with running(port, "--set", f"storage.block_cache={cache}") as cluster:
+        pids = cluster.pids()
+        load = cluster.bench("load", "--rows", rows)
+        await_quiet(pids)
+        raw = 3 * rows * ROW_BYTES
+        written = sum(process_field(pid, "io", "write_bytes") for pid in pids)
+        used = int(regiondb_cluster.output_of("du", "-sB1", cluster.folder / "data").split()[0])
+        large = {"load": load, **workloads(cluster)}
+        for work, result in large.items():
+            yield (f"{work}, against a tenth of the rows", f"{result['per_second']:,.0f} a second: "
+                   f"{result['per_second'] / small[work]['per_second']:.2f}×")
+        await_quiet(pids)
+        for work in ("C", "scan"):
+            warm = cluster.bench(work, "--seconds", 8, "--warm-up", "8s")
+            with without_page_cache(cluster):
+                cold = cluster.bench(work, "--seconds", 8, "--warm-up", "2s")
+            yield (f"{work} without the page cache, against with it",
+                   f"{cold['per_second'] / warm['per_second']:.2f}×")
+        yield "Longest stall of the load", f"{load['longest_silence_us'] / 1000:,.0f} ms"
+        yield "Slowest batch of the load", f"{load['max_us'] / 1000:,.0f} ms"
+        yield ("Peak memory of a server",
+               f"{memory(pids, 'VmHWM')}, of a budget of {(cache + MEMTABLE_BUDGET) / MIB:.0f}")
+        yield "Bytes written for each raw byte of a replica, the WAL's included", f"{written / raw:.1f}"
+        yield "Disk used for each raw byte of a replica", f"{used / raw:.2f}"
+
+
+def rearrange(cluster: Cluster, until: float) -> int:
+    """Splits regions and moves replicas in turn, and returns how often."""
+    events = 0
+    while time.monotonic() + 3 < until:
+        time.sleep(3)
+        regions = cluster.call("regions", TABLE)
+        region = max(regions, key=lambda one: one["bytes"])
+        if events % 2 == 0:
+            middle = (int(region["start"][4:] or "0", 16) + int(region["end"][4:] or "f" * 16, 16)) // 2
+            cluster.call("split", TABLE, f"user{middle:016x}")
+        else:
+            cluster.call("move", TABLE, region["id"], min({1, 2, 3, 4} - set(region["replicas"])))
+        events += 1
+    return events
+
+
+def tail(port: int) -> Figures:
+    seconds = 30
+    for work in ("A", "C"):
+        with running(port, "--servers", 4) as cluster:
+            cluster.call("balancer", "off")
+            cluster.bench("load")
+            await_quiet(cluster.pids())
+            rate = int(cluster.bench(work, "--seconds", 5, "--warm-up", "8s")["per_second"] / 2)
+            arguments = (work, "--rate", rate, "--seconds", seconds)
+            results = {"": cluster.bench(*arguments)}
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                events = pool.submit(rearrange, cluster, time.monotonic() + seconds)
+                result = cluster.bench(*arguments)
+                results[f", through {events.result()} splits and moves"] = result
+            for during, result in results.items():
+                yield (f"{work} at {rate:,} a second{during}", ", ".join(
+                    f"{name} {result[field] / 1000:.1f} ms" for name, field in (
+                        ("median", "p50_us"), ("99%", "p99_us"), ("longest", "max_us"))))
+
+
+def split(port: int) -> Figures:
+    row_size = 4096
+    sizes = {"small": 20 * MIB, "large": 2048 * MIB}
+    with running(port, "--set", "table.split_policy=disabled") as cluster:
+        for table, size in sizes.items():
+            path = cluster.folder / "rows.csv"
+            with path.open("w") as file:
+                file.write("row,f:v\n")
+                file.writelines(f"r{i:09},{'x' * row_size}\n" for i in range(size // row_size))
+            cluster.call("create", table)
+            cluster.call("import", table, path)
+            path.unlink()
+        await_quiet(cluster.pids())
+        for table, size in sizes.items():
+            pauses = []
+            with talking_to("steady-writer", cluster.addresses(), table, "a") as longest_gap:
+                for cut in range(1, 8):  # Only a few rows go, so the rest stays as large.
+                    time.sleep(1)
+                    longest_gap()
+                    cluster.call("split", table, f"r{size // row_size - cut:09}")
+                    pauses.append(float(longest_gap()))
+            yield f"Pause of a split of {size // MIB:,} MiB", spread(pauses, " ms")
+
+
+def regions(port: int) -> Figures:
+    count, idle_seconds = 3000, 20
+    with running(port) as cluster:
+        yield "Memory of an empty server", memory(cluster.pids(), "VmRSS")
+        path = cluster.folder / "rows.csv"
+        path.write_text("".join(f"r{i:04}\n" for i in range(1, count)))
+        took = timed(lambda: cluster.call("create", "t", "--family", "f", "--splits-file", path))
+        yield f"Creating {count:,} regions", f"{took:.1f} s"
+        path.write_text("row,f:v\n" + "".join(
+            f"r{i:04}-{j},{'x' * 1000}\n" for i in range(count) for j in range(10)))
+        cluster.call("import", "t", path)
+
+        def flushed() -> bool:
+            return len({one.parent for one in cluster.folder.glob("data/*/regions/*/*/*.ldb")}) >= 3 * count
+
+        def read_all() -> None:
+            if cluster.call("count", "t") != 10 * count:
+                raise RuntimeError("rows are missing")
+
+        # The WAL's newest segment never makes a region flush, so it is left behind.
+        cluster.bench("load", "--rows", 10_000)
+        regiondb_cluster.wait_for("every replica to flush", flushed, interval=2)
+        read_all()
+        await_quiet(cluster.pids())
+        before = {pid: cpu_seconds(pid) for pid in cluster.pids()}
+        time.sleep(idle_seconds)
+        busiest = max(cpu_seconds(pid) - seconds for pid, seconds in before.items())
+        yield "CPU of an idle server", f"{100 * busiest / idle_seconds:.1f}% of a core"
+        yield "Memory of an idle server", memory(cluster.pids(), "VmRSS")
+        times = []
+        for _ in range(3):
+            cluster.script("stop-regiondb.sh")
+            times.append(timed(lambda: cluster.script("start-regiondb.sh")) + timed(read_all))
+        yield "From a full restart until every row is read", spread(times, " s", 1)
+
+
+def wide(port: int) -> Figures:
+    with running(port) as cluster:
+        cluster.call("create", "t")
+
+        def measure(columns: int) -> Any:
+            return program("wide-row-bench", cluster.addresses(), "t", columns, "--seconds", 3)
+
+        measure(1_000_000)
+        await_quiet(cluster.pids())
+        rounds = [(measure(1_000_000), measure(10)) for _ in range(3)]
+        for name, field in (("Median time", "p50_us"), ("CPU", "machine_cpu_us")):
+            yield (f"{name} to write a cell among a million, against among 10",
+                   spread([large[field] / small[field] for large, small in rounds], "×", 2))
+
+
+def takeover(port: int) -> Figures:
+    with regiondb_cluster.scratch() as cluster:
+        def daemon(*arguments: object) -> None:
+            cluster.script("regiondb-daemon.sh", *arguments)
+
+        def create(table: str) -> None:
+            """This waits for every server to have reported to the active master."""
+            cluster.call("create", table)
+
+        daemon("start", "zookeeper", "--base-port", port)
+        with talking_to("simulated-servers", f"127.0.0.1:{port}", 500, 100_000) as records_sent:
+            records_sent()
+            daemon("start", "master", "--id", 1)
+            create("first")
+            times, records = [], []
+            for turn in range(3):
+                daemon("start", "master", "--id", 2 - turn % 2)
+                time.sleep(5)
+                records_sent()
+                os.kill(cluster.pids("master")[turn % 2], 9)
+                times.append(timed(lambda: create(f"after{turn}")))
+                records.append(float(records_sent()))
+            master = cluster.pids("master")[1]
+            time.sleep(10)
+            before = cpu_seconds(master)
+            time.sleep(10)
+            yield "From killing the master until its standby has created a table", spread(times, " s", 1)
+            yield "Records of regions sent to all servers meanwhile", spread(records, "")
+            yield "CPU of the master at rest", f"{10 * (cpu_seconds(master) - before):.0f}% of a core"
+            yield "Peak memory of the master", memory([master], "VmHWM")
+            yield "Peak memory of ZooKeeper", memory(cluster.pids("zookeeper"), "VmHWM")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (data, tail, split, regions, wide, takeover)}
+    parser = argparse.ArgumentParser(prog="bench/scale.sh", description=__doc__)
+    parser.add_argument("--base-port", type=regiondb_cluster.positive, default=7600)
+    parser.add_argument("part", nargs="*", help=", ".join(parts))
+    options = parser.parse_args()
+    for name in set(options.part) - set(parts):
+        parser.error(f"there is no part '{name}'; use {', '.join(parts)}")
+    print("| Measure | Result |\n|---|---|")
+    for name in options.part or parts:
+        for measure, result in parts[name](options.base_port):
+            print(f"| {measure} | {result} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
