@@ -158,7 +158,7 @@ def regions(port: int) -> Figures:
         yield "Memory of an empty server", memory(cluster.pids(), "VmRSS")
         path = cluster.folder / "rows.csv"
         path.write_text("".join(f"r{i:04}\n" for i in range(1, count)))
-        took = timed(lambda: cluster.call("create", "t", "--family", "f", "--splits-file", path))
+        took = timed(lambda: cluster.call("create", "t", "--splits-file", path))
         yield f"Creating {count:,} regions", f"{took:.1f} s"
         path.write_text("row,f:v\n" + "".join(
             f"r{i:04}-{j},{'x' * 1000}\n" for i in range(count) for j in range(10)))

@@ -3,6 +3,7 @@
 // Writes a map of that size into an empty ZooKeeper, and then plays the region
 // servers towards whichever master is active, until stdin ends. They hold no data, and obey at
 // once. For each line on stdin it prints how many records of regions they have been sent.
+#include <condition_variable>
 #include <iostream>
 #include <shared_mutex>
 #include <thread>
@@ -50,8 +51,8 @@ class Shared : public wire::DirectoryIf {
 
 // Spreads the regions evenly, so that the balancer has nothing to do.
 void FillMap(Registry& registry, uint64_t servers, uint64_t regions, Shared& shared) {
-  Catalog catalog(registry.session(), 0);
-  Plan plan(*catalog.Load());
+  Catalog catalog(registry.session());
+  Plan plan(*catalog.Load(0));
   for (uint64_t i = 0; i < regions; ++i) {
     const uint64_t place = i % kRegionsPerTable;
     if (place == 0) {
@@ -100,38 +101,55 @@ class Server {
       report.phase = ReplicaPhase::kServing;
       report.caught_up = region.joining;
     }
-    reported_ = false;
+    report_due_ = true;
   }
 
+  // Like a real server, it has one thread for its heartbeat and another for its reports.
   void Start() {
-    thread_ = std::jthread([this](const std::stop_token& stop) {
-      while (!stop.stop_requested()) {
-        if (Round().ok()) continue;
-        connection_ = nullptr;
-        std::this_thread::sleep_for(kRest);
-      }
-    });
+    watcher_ = Repeat(&Server::Watch);
+    reporter_ = Repeat(&Server::Report);
   }
 
  private:
+  struct Line {
+    std::string master;
+    std::unique_ptr<Connection> connection;
+  };
+
   std::string MasterAddress() const {
     const std::shared_lock lock(shared_.mutex);
     return shared_.master;
   }
 
-  template <typename Function>
-  Status Call(Function&& call) {
-    const Patience patience(kCallTimeout, [this] { return master_ == MasterAddress(); });
-    if (connection_ == nullptr) {
-      master_ = MasterAddress();
-      ASSIGN_OR_RETURN(connection_, Connection::Open({master_}, shared_.cluster_id, patience));
-    }
-    return connection_->Call<wire::MasterServiceClient>(patience, call);
+  std::jthread Repeat(Status (Server::*step)(Line&)) {
+    return std::jthread([this, step](const std::stop_token& stop) {
+      for (Line line; !stop.stop_requested();) {
+        if ((this->*step)(line).ok()) continue;
+        // Real servers try more often, but on cores of their own.
+        for (const Deadline again = After(kUsageInterval);
+             Clock::now() < again && line.master == MasterAddress();) {
+          std::this_thread::sleep_for(2 * kRest);
+        }
+      }
+    });
   }
 
-  Status Watch() {
+  template <typename Function>
+  Status Call(Line& line, Function&& call) {
+    const Patience patience(kCallTimeout, [&] { return line.master == MasterAddress(); });
+    if (line.connection == nullptr || line.master != MasterAddress()) {
+      line = {MasterAddress()};
+      ASSIGN_OR_RETURN(line.connection,
+                       Connection::Open({line.master}, shared_.cluster_id, patience));
+    }
+    Status status = line.connection->Call<wire::MasterServiceClient>(patience, call);
+    if (!status.ok()) line.connection = nullptr;
+    return status;
+  }
+
+  Status Watch(Line& line) {
     wire::WatchReply reply;
-    RETURN_IF_ERROR(Call([&](auto& master) { master.WatchMap(reply, ToWire(id_), known_); }));
+    RETURN_IF_ERROR(Call(line, [&](auto& master) { master.WatchMap(reply, ToWire(id_), known_); }));
     known_.__isset.digest = false;
     if (FromWire(reply.status).code() == StatusCode::kNotFound) {
       const std::shared_lock lock(shared_.mutex);
@@ -139,44 +157,52 @@ class Server {
       return {};
     }
     RETURN_IF_ERROR(FromWire(reply.status));
-    if (std::exchange(known_.version, reply.version).term != reply.version.term) reported_ = false;
+    known_.version = reply.version;
+    const std::lock_guard lock(mutex_);
     for (const MapChange& change : FromWire(reply.changes)) {
       shared_.records_received += change.regions.size();
       for (const RegionRecord& region : change.regions) Obey(region);
       if (id_ == ServerId(1)) shared_.Apply(change);
+      // A new master, or one that has taken it for down, has no report of it.
+      if (change.members && (change.policy || !change.members->IsLive(id_))) report_due_ = true;
     }
+    if (report_due_) changed_.notify_one();
     return {};
   }
 
-  Status Round() {
-    RETURN_IF_ERROR(Watch());
-    wire::Status reply;
-    if (!reported_) {
-      ServerReport report{.server = id_, .id = 1};
-      for (const auto& [region, replica] : reports_) report.replicas.push_back(replica);
-      RETURN_IF_ERROR(Call([&](auto& master) { master.Report(reply, ToWire(report)); }));
-      reported_ = FromWire(reply).ok();
-    }
-    if (Clock::now() < usage_due_) return {};
-    usage_due_ = After(kUsageInterval);
+  Status Report(Line& line) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, kUsageInterval, [this] { return report_due_; });
+    const bool due = std::exchange(report_due_, false);
+    ServerReport report{.server = id_, .id = 1};
     ServerUsage usage{id_, 4000 * kGiB, 3000 * kGiB};
     for (const auto& [region, replica] : reports_) {
+      if (due) report.replicas.push_back(replica);
       if (replica.phase == ReplicaPhase::kServing) usage.regions.push_back({region, kGiB / 2, 20});
     }
-    wire::UsageReply unused;
-    return Call([&](auto& master) { master.ReportUsage(unused, ToWire(usage)); });
+    lock.unlock();
+    wire::UsageReply reply;
+    const Status called = Call(line, [&](auto& master) {
+      due ? master.Report(reply.status, ToWire(report)) : master.ReportUsage(reply, ToWire(usage));
+    });
+    Status status = called.ok() ? FromWire(reply.status) : called;
+    lock.lock();
+    report_due_ = report_due_ || (due && !status.ok());
+    return status;
   }
 
   const ServerId id_;
   Shared& shared_;
   std::unique_ptr<RpcServer> rpc_;
-  std::map<RegionId, ReplicaReport> reports_;
-  bool reported_ = false;
-  std::string master_;
-  std::unique_ptr<Connection> connection_;
   wire::MapCopy known_;
-  Deadline usage_due_;
-  std::jthread thread_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<RegionId, ReplicaReport> reports_;
+  bool report_due_ = false;
+
+  std::jthread watcher_;
+  std::jthread reporter_;
 };
 
 void Run(const std::string& zookeeper, uint64_t count, uint64_t regions) {

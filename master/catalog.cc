@@ -1,5 +1,8 @@
 #include "master/catalog.h"
 
+#include <set>
+#include <utility>
+
 #include "common/errors.h"
 #include "common/process/registry.h"
 #include "common/rpc/convert.h"
@@ -12,15 +15,25 @@ using Op = ZooKeeper::Op;
 
 constexpr const char* kIdsPath = "/ids";
 constexpr const char* kPolicyPath = "/policy";  // Made when it is first changed.
-constexpr uint64_t kRegionsPerGroup = 1000;     // Keeps each list of children far below 1 MiB.
+constexpr const char* kTablesPath = "/tables";
+constexpr uint64_t kRegionsPerGroup = 1000;  // Keeps each list of children far below 1 MiB.
 // Half of what ZooKeeper takes; the step that crosses it is smaller than the other half.
 constexpr size_t kWriteSize = ZooKeeper::kMaxWriteSize / 2;
 
-std::string PathOf(TableId id) { return fmt::format("/tables/{}", id); }
+std::string PathOf(TableId id) { return fmt::format("{}/{}", kTablesPath, id); }
 std::string GroupOf(RegionId id) {
   return fmt::format("/regions/{}", id.value() / kRegionsPerGroup);
 }
 std::string PathOf(RegionId id) { return fmt::format("{}/{}", GroupOf(id), id); }
+
+// Those of the tables and regions that are written.
+std::set<std::string> FoldersOf(const std::vector<Op>& ops) {
+  std::set<std::string> folders;
+  for (const Op& op : ops) folders.insert(op.path.substr(0, op.path.rfind('/')));
+  folders.erase("");
+  folders.erase("/regions");
+  return folders;
+}
 
 }  // namespace
 
@@ -34,39 +47,57 @@ Result<Wire> Catalog::Read(const std::string& path) {
   return record;
 }
 
-template <typename Wire>
-Status Catalog::ReadAll(const std::string& folder, std::vector<Wire>& out) {
-  ASSIGN_OR_RETURN(std::vector<std::string> paths, session_->Children(folder));
-  versions_[folder] = 0;
-  for (std::string& path : paths) path.insert(0, folder + '/');
+Result<Catalog::Folder> Catalog::ReadFolder(const std::string& path, int32_t version) {
+  ASSIGN_OR_RETURN(std::vector<std::string> paths, session_->Children(path));
+  for (std::string& child : paths) child.insert(0, path + '/');
   const Result<std::vector<ZooKeeper::Node>> nodes = session_->ReadAll(paths);
   if (!nodes.ok()) return Unavailable("{}", nodes.status().message());
+  Folder folder{version};
+  wire::MapChange stored;
   for (size_t i = 0; i < paths.size(); ++i) {
-    versions_[paths[i]] = (*nodes)[i].version;
-    RETURN_IF_ERROR(
-        DecodeStored((*nodes)[i].data, "ZooKeeper node " + paths[i], out.emplace_back()));
+    const ZooKeeper::Node& node = (*nodes)[i];
+    const std::string what = "ZooKeeper node " + paths[i];
+    folder.versions[paths[i]] = node.version;
+    RETURN_IF_ERROR(path == kTablesPath
+                        ? DecodeStored(node.data, what, stored.tables.emplace_back())
+                        : DecodeStored(node.data, what, stored.regions.emplace_back()));
+  }
+  folder.records = FromWire(stored);
+  return folder;
+}
+
+// A folder's version is read before its nodes, so one that is written meanwhile is read again.
+Status Catalog::Follow() {
+  ASSIGN_OR_RETURN(std::vector<std::string> paths, session_->Children("/regions"));
+  for (std::string& path : paths) path.insert(0, "/regions/");
+  paths.emplace_back(kTablesPath);
+  ASSIGN_OR_RETURN(const std::vector<ZooKeeper::Node> nodes, session_->ReadAll(paths));
+  for (size_t i = 0; i < paths.size(); ++i) {
+    Folder& folder = followed_[paths[i]];
+    if (folder.version == nodes[i].version) continue;
+    ASSIGN_OR_RETURN(folder, ReadFolder(paths[i], nodes[i].version));
   }
   return {};
 }
 
-Result<ClusterState> Catalog::Load() {
+Result<ClusterState> Catalog::Load(int32_t term) {
+  term_ = term;
   ASSIGN_OR_RETURN(const auto ids, Read<wire::StoredIds>(kIdsPath));
   ids_ = {TableId(ids.table), RegionId(ids.region)};
-  wire::MapChange stored;
+  ClusterState state{.ids = ids_};
   ASSIGN_OR_RETURN(const std::optional<ZooKeeper::Node> has_policy, session_->Read(kPolicyPath));
   if (has_policy) {
     ASSIGN_OR_RETURN(const auto policy, Read<wire::Policy>(kPolicyPath));
-    stored.__set_policy(policy);
+    state.map.Apply({.policy = FromWire(policy)});
   }
-  RETURN_IF_ERROR(ReadAll("/tables", stored.tables));
-  ASSIGN_OR_RETURN(const std::vector<std::string> groups, session_->Children("/regions"));
-  for (const std::string& group : groups) {
-    RETURN_IF_ERROR(ReadAll("/regions/" + group, stored.regions));
-  }
+  RETURN_IF_ERROR(Follow());
   // If a later master wrote meanwhile, what was read could be a mixture of before and after.
   RETURN_IF_ERROR(session_->Write({{Op::kCheck, Registry::kTermPath, "", term_}}));
-  ClusterState state{.ids = ids_};
-  state.map.Apply(FromWire(stored));
+  for (auto& [path, folder] : std::exchange(followed_, {})) {
+    versions_[path] = folder.version;
+    versions_.merge(folder.versions);
+    state.map.Apply(folder.records);
+  }
   return state;
 }
 
@@ -107,10 +138,11 @@ Status Catalog::Commit(const Plan& plan) {
   size_t size = 0;
   for (const MapChange& step : plan.steps) {
     for (Op& op : OpsFor(step)) {
-      size += op.size();
+      size += 2 * op.size();  // Its folder may take another, smaller one.
       batch.push_back(std::move(op));
     }
     if (size < kWriteSize && &step != &plan.steps.back()) continue;
+    for (const std::string& folder : FoldersOf(batch)) batch.push_back(Put(folder, ""));
     batch.push_back({Op::kCheck, Registry::kTermPath, "", term_});
     RETURN_IF_ERROR(session_->Write(batch));
     batch.clear();

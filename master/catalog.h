@@ -11,36 +11,46 @@
 
 namespace regiondb {
 
-// The map as ZooKeeper stores it, for one term of one master. For one thread at a time.
+// The map as ZooKeeper stores it, for one master until the end of one term. For one thread at a
+// time.
 //
 // Every write checks the term and each node's version. After a failed Commit, what ZooKeeper holds
 // is unknown: begin a new term, which shuts out the write if it is still on its way, and load
-// again.
+// again with a new catalog.
 class Catalog {
  public:
-  Catalog(std::shared_ptr<ZooKeeper> session, int32_t term)
-      : session_(std::move(session)), term_(term) {}
+  explicit Catalog(std::shared_ptr<ZooKeeper> session) : session_(std::move(session)) {}
 
-  Result<ClusterState> Load();
+  // For a standby: reads whatever has changed, so that Load has little left to read.
+  Status Follow();
+  // Call it once, in a term that this master has begun.
+  Result<ClusterState> Load(int32_t term);
   Status Commit(const Plan& plan);
 
+  const std::shared_ptr<ZooKeeper>& session() const { return session_; }
   int32_t term() const { return term_; }
 
  private:
   using Ops = std::vector<ZooKeeper::Op>;
+  // A write to a node also sets its folder, whose version therefore stands for all that it holds.
+  struct Folder {
+    int32_t version = -1;
+    std::map<std::string, int32_t> versions;
+    MapChange records;
+  };
 
   template <typename Wire>
   Result<Wire> Read(const std::string& path);
-  template <typename Wire>
-  Status ReadAll(const std::string& folder, std::vector<Wire>& out);
+  Result<Folder> ReadFolder(const std::string& path, int32_t version);
 
   Ops OpsFor(const MapChange& step);
   ZooKeeper::Op Put(const std::string& path, std::string data);
   ZooKeeper::Op Remove(const std::string& path);
 
-  const std::shared_ptr<ZooKeeper> session_;
-  const int32_t term_;
-  std::map<std::string, int32_t> versions_;  // Of every node that exists.
+  std::shared_ptr<ZooKeeper> session_;
+  int32_t term_ = 0;
+  std::map<std::string, Folder> followed_;   // Until Load.
+  std::map<std::string, int32_t> versions_;  // From then on, of every node that exists.
   LastIds ids_;
 };
 

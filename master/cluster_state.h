@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "common/cluster_map.h"
@@ -45,14 +46,22 @@ struct DiskUsage {
   uint64_t room = 0;
 };
 
+struct HashOfId {
+  template <typename Tag>
+  size_t operator()(Id<Tag> id) const noexcept {
+    return id.value();
+  }
+};
+
 struct ClusterState {
   ClusterMap map;
   LastIds ids;
   // What each live server last said. It may be out of date, so decisions check its epoch.
-  std::map<ServerId, std::map<RegionId, ReplicaReport>> reports;
+  std::unordered_map<ServerId, std::unordered_map<RegionId, ReplicaReport, HashOfId>, HashOfId>
+      reports;
   std::map<ServerId, Health> health;
   // The latest that is known. A region keeps its figures when it moves.
-  std::map<RegionId, RegionUsage> usage;
+  std::unordered_map<RegionId, RegionUsage, HashOfId> usage;
   std::map<ServerId, DiskUsage> disks;
   std::map<ServerId, uint64_t> loads;  // Of the regions that each leads.
   int64_t now_ms = 0;                  // By the master's monotonic clock.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "common/errors.h"
 #include "common/process/registry.h"
@@ -17,6 +18,8 @@ namespace regiondb {
 namespace {
 
 constexpr Millis kBalanceInterval{100};
+constexpr Millis kFollowInterval{1000};
+constexpr int kRestPerFollow = 4;
 
 class Master : public Daemon {
  public:
@@ -119,12 +122,24 @@ class Master : public Daemon {
     return {};
   }
 
+  // However busy the map, this takes only a small part of ZooKeeper's time.
+  Status FollowTheMap() {
+    const Clock::time_point began = Clock::now();
+    if (began < follow_again_) return {};
+    Status status = standby_->Follow();
+    follow_again_ = Clock::now() + kFollowInterval + kRestPerFollow * (Clock::now() - began);
+    return status;
+  }
+
   Status SeekOffice() {
     ASSIGN_OR_RETURN(const MasterRecord self, registry_->RegisterMaster(address(), options_.id));
     ASSIGN_OR_RETURN(const std::optional<int32_t> number, registry_->TakeOffice(self));
-    if (!number) return {};
-    Catalog catalog(registry_->session(), *number);
-    ASSIGN_OR_RETURN(ClusterState state, catalog.Load());
+    if (!standby_ || standby_->session() != registry_->session()) {
+      standby_.emplace(registry_->session());
+    }
+    if (!number) return FollowTheMap();
+    Catalog catalog = *std::exchange(standby_, std::nullopt);
+    ASSIGN_OR_RETURN(ClusterState state, catalog.Load(*number));
     ASSIGN_OR_RETURN(Members members, registry_->ReadMembers());
     Roster roster(std::move(members), options_.settings.replication.grace, UptimeMs());
     LOG(INFO) << fmt::format("master {} is active in term {}, with {} regions", self.id, *number,
@@ -138,6 +153,8 @@ class Master : public Daemon {
   std::atomic<bool> zookeeper_changed_ = false;
   Worker worker_;  // Before the members that wake it. The destructor stops it first.
   std::optional<Registry> registry_;
+  std::optional<Catalog> standby_;
+  Deadline follow_again_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<Term> term_;

@@ -11,7 +11,6 @@ namespace regiondb {
 namespace {
 
 constexpr Millis kMaxAdminWait{5000};
-constexpr Millis kWatchWait{500};
 
 class MasterService : public wire::MasterServiceIf {
  public:
@@ -157,10 +156,9 @@ class MasterService : public wire::MasterServiceIf {
   void WatchMap(wire::WatchReply& reply, int64_t server, const wire::MapCopy& known) override {
     reply.status = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
-      ASSIGN_OR_RETURN(
-          const Term::Update update,
-          term->Watch(ServerId(server), {known.version.term, known.version.number},
-                      known.__isset.digest ? &known.digest : nullptr, After(kWatchWait)));
+      ASSIGN_OR_RETURN(const Term::Update update,
+                       term->Watch(ServerId(server), {known.version.term, known.version.number},
+                                   known.__isset.digest ? &known.digest : nullptr));
       reply.version.term = update.version.term;
       reply.version.number = update.version.number;
       reply.groups = update.groups;

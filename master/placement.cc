@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "common/errors.h"
 
@@ -20,7 +21,11 @@ Placer::Placer(const ClusterState& state) : state_(state) {
   for (const ServerRecord& server : state.map.members().servers) {
     if (state.CanHost(server.id)) hosts_.push_back(server.id);
   }
-  for (const auto& [id, region] : state.map.regions()) {
+}
+
+void Placer::Count() {
+  if (std::exchange(counted_, true)) return;
+  for (const auto& [id, region] : state_.map.regions()) {
     if (region.retired()) continue;
     ++led_[region.primary];
     for (const ServerId server : region.in_sync) ++held_[server];
@@ -35,6 +40,7 @@ Result<std::vector<std::vector<ServerId>>> Placer::PlaceRegions(size_t count, in
       return Busy("server {} has not reported to the master yet", server.id);
     }
   }
+  Count();
   std::vector<ServerId> leaders;
   for (const std::string_view wanted : {label, std::string_view()}) {
     if (!leaders.empty()) break;
@@ -65,6 +71,7 @@ Result<std::vector<std::vector<ServerId>>> Placer::PlaceRegions(size_t count, in
 
 ServerId Placer::PlaceBeside(const std::vector<ServerId>& others,
                              const std::vector<ServerId>& barred, std::string_view label) {
+  Count();
   // Among equals it takes the next id up, so that the servers' backups are not all the same few.
   const auto cost = [&](ServerId server) {
     return std::tuple(!state_.HasRoom(server, 0), state_.RoleOf(server).label != label,

@@ -27,11 +27,20 @@ class Placer {
   ServerId PlaceBeside(const std::vector<ServerId>& others, const std::vector<ServerId>& barred,
                        std::string_view label);
 
-  size_t& held(ServerId server) { return held_[server]; }
-  size_t& led(ServerId server) { return led_[server]; }
+  size_t& held(ServerId server) {
+    Count();
+    return held_[server];
+  }
+  size_t& led(ServerId server) {
+    Count();
+    return led_[server];
+  }
 
  private:
+  void Count();  // It reads the whole map, and most passes over that place nothing.
+
   const ClusterState& state_;
+  bool counted_ = false;
   std::vector<ServerId> hosts_;
   std::map<ServerId, size_t> held_;
   std::map<ServerId, size_t> led_;

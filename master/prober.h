@@ -23,6 +23,8 @@ class Prober {
  private:
   const std::string cluster_id_;
   std::map<Peer, std::unique_ptr<Connection>> connections_;
+  std::set<ServerId> refusing_;
+  ServerId last_turn_;
 };
 
 }  // namespace regiondb

@@ -27,7 +27,7 @@ Status Roster::TakeReport(const ServerReport& report, ClusterState& state) {
   contact.report_id = report.id;
   contact.trouble = report.trouble;
   contact.suspects = report.suspects;
-  std::map<RegionId, ReplicaReport>& known = state.reports[report.server];
+  auto& known = state.reports[report.server];
   if (report.base == 0) known.clear();
   for (const ReplicaReport& replica : report.replicas) known[replica.region] = replica;
   for (const RegionId region : report.forgotten) known.erase(region);

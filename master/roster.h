@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -26,7 +27,10 @@ class Roster {
   Roster(Members registered, Millis grace, int64_t now_ms);
 
   void SetRegistered(Members registered) { registered_ = std::move(registered); }
-  void Heard(ServerId server, int64_t now_ms) { contacts_[server].heard_ms = now_ms; }
+  void Heard(ServerId server, int64_t now_ms) {
+    int64_t& heard_ms = contacts_[server].heard_ms;
+    heard_ms = std::max(heard_ms, now_ms);
+  }
   // Those whose port is closed are down at once.
   void SetRefusing(std::set<ServerId> servers) { refusing_ = std::move(servers); }
 

@@ -3,6 +3,7 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "common/errors.h"
@@ -12,10 +13,17 @@
 namespace regiondb {
 namespace {
 
-constexpr Millis kMaxCopyWait{500};      // A server that has just died still counts as live.
+constexpr Millis kMaxCopyWait{500};  // A server that has just died still counts as live.
+constexpr Millis kMaxRest{500};
 constexpr size_t kRecentChanges = 4096;  // A server that is further behind must give its digest.
 
 Status TermEnded() { return Unavailable("this master is no longer active"); }
+
+// Until every server has reported, as at the start of a term, their reports come first.
+Millis RestAfter(Millis decision, const ClusterState& state) {
+  const auto live = std::ranges::count(state.map.members().servers, true, &ServerRecord::live);
+  return std::min(kMaxRest, std::ssize(state.reports) < live ? 4 * decision : decision / 4);
+}
 
 }  // namespace
 
@@ -33,10 +41,15 @@ Term::Term(Catalog catalog, ClusterState state, Roster roster, StepObserver on_s
 
 Term::Decision Term::Decide(const Procedure& procedure) {
   const std::lock_guard deciding(decide_mutex_);
+  // On a large map each decision takes a while. The reports that came meanwhile get in before the
+  // next.
+  std::this_thread::sleep_until(rest_until_);
   std::unique_lock lock(mutex_);
   if (ended_) return {TermEnded()};
+  const Clock::time_point began = Clock::now();
   Plan plan(state_);
   const Status status = procedure(state_, plan);
+  rest_until_ = After(RestAfter(std::chrono::floor<Millis>(Clock::now() - began), state_));
   if (plan.steps.empty()) return {status, false, changes_};
 
   const std::string_view name = NameOf(state_.map, plan.steps.back());
@@ -114,6 +127,7 @@ std::vector<ServerRecord> Term::ServersToProbe() const {
 }
 
 void Term::RefreshMembers() {
+  ExcuseWatchers();
   Roster::Verdict verdict = roster_.Judge(UptimeMs(), state_);
   if (verdict.health_changed) NoteChange();
   if (verdict.members == state_.map.members()) return;
@@ -153,15 +167,34 @@ Result<bool> Term::TakeUsage(const ServerUsage& usage) {
   return state_.HasFairLoad(usage.server);
 }
 
-Result<Term::Update> Term::Watch(ServerId server, Version known, const MapDigest::Sums* digest,
-                                 Deadline deadline) {
+// A server cannot send its next heartbeat while this master is too busy to answer the last.
+void Term::ExcuseWatchers() {
+  const int64_t excused_ms = UptimeMs() - kWatchWait.count();
+  const std::lock_guard lock(watchers_mutex_);
+  for (const ServerId server : watchers_) roster_.Heard(server, excused_ms);
+}
+
+Result<Term::Update> Term::Watch(ServerId server, Version known, const MapDigest::Sums* digest) {
+  std::unique_lock watching(watchers_mutex_);
+  const auto watcher = watchers_.insert(server);
+  watching.unlock();
+
   std::unique_lock lock(mutex_);
   roster_.Heard(server, UptimeMs());
   if (!state_.map.members().IsLive(server)) RefreshMembers();
-  const bool this_term = known.term == number_;
-  copy_versions_[server] = this_term ? known.number : 0;
+  copy_versions_[server] = known.term == number_ ? known.number : 0;
   copied_.notify_all();
-  published_.wait_until(lock, deadline, [&] {
+  Result<Update> update = AwaitUpdate(lock, known, digest);
+  roster_.Heard(server, UptimeMs() - kWatchWait.count());
+  watching.lock();
+  watchers_.erase(watcher);
+  return update;
+}
+
+Result<Term::Update> Term::AwaitUpdate(std::unique_lock<std::mutex>& lock, Version known,
+                                       const MapDigest::Sums* digest) {
+  const bool this_term = known.term == number_;
+  published_.wait_for(lock, kWatchWait, [&] {
     return ended_ || digest != nullptr || !this_term || known.number != map_version_;
   });
   if (ended_) return TermEnded();

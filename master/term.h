@@ -20,9 +20,12 @@ namespace regiondb {
 // One master's time in office: the map and the servers' reports in memory, and the locks around
 // the procedures. It ends at the first write to ZooKeeper that fails.
 //
-// Thread-safe. Lock order: decide_mutex_, then mutex_. Only the first is held during a write.
+// Thread-safe. Lock order: decide_mutex_, mutex_, watchers_mutex_. Only the first is held during a
+// write.
 class Term {
  public:
+  static constexpr Millis kWatchWait{500};
+
   using Procedure = std::function<Status(const ClusterState&, Plan&)>;
 
   struct Version {
@@ -53,10 +56,9 @@ class Term {
 
   std::vector<ServerRecord> ServersToProbe() const;
 
-  // What has changed since `known`. If nothing has, it waits until the deadline. kNotFound if
+  // What has changed since `known`. If nothing has, it waits for up to kWatchWait. kNotFound if
   // that is too long ago, or in another term: the server must then give its digest.
-  Result<Update> Watch(ServerId server, Version known, const MapDigest::Sums* digest,
-                       Deadline deadline);
+  Result<Update> Watch(ServerId server, Version known, const MapDigest::Sums* digest);
 
   template <typename Function>
   auto Read(Function&& read) const {
@@ -79,6 +81,9 @@ class Term {
   void AwaitCopies(Deadline deadline);
 
   // These need mutex_.
+  Result<Update> AwaitUpdate(std::unique_lock<std::mutex>& lock, Version known,
+                             const MapDigest::Sums* digest);
+  void ExcuseWatchers();
   void Publish(const MapChange& change);
   void RefreshMembers();
   void NoteChange();
@@ -89,6 +94,7 @@ class Term {
 
   std::mutex decide_mutex_;
   Catalog catalog_;
+  Deadline rest_until_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -103,6 +109,9 @@ class Term {
   uint64_t changes_ = 0;          // To the map or the reports.
   uint64_t changes_kept_up_ = 0;  // As of the last RunUpkeep.
   bool ended_ = false;
+
+  std::mutex watchers_mutex_;
+  std::multiset<ServerId> watchers_;  // The servers that are in Watch.
 };
 
 }  // namespace regiondb

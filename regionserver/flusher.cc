@@ -5,6 +5,7 @@
 
 #include "common/errors.h"
 #include "common/files.h"
+#include "regionserver/round_pacer.h"
 #include "regionserver/wal_keeper.h"
 
 namespace regiondb {
@@ -64,8 +65,13 @@ Flusher::Flusher(ReplicaSet& replicas, Inbox& inbox, const Settings& settings,
       data_folder_(std::move(data_folder)) {
   room_ = CheckRoom({});
   watcher_.Start("room-watcher", kInterval,
-                 [this, log = FailureLog("trimming the WAL")]() mutable { log.Note(Watch()); });
-  flusher_.Start("flusher", kInterval, [this] { Flush(); });
+                 [this, pacer = RoundPacer(replicas, kInterval),
+                  log = FailureLog("trimming the WAL")]() mutable {
+                   if (pacer.IsDue(Writable().code() == StatusCode::kBusy)) log.Note(Watch());
+                 });
+  flusher_.Start("flusher", kInterval, [this, pacer = RoundPacer(replicas, kInterval)]() mutable {
+    if (pacer.IsDue(flusher_.was_woken())) Flush();
+  });
 }
 
 Status Flusher::Writable() const {

@@ -5,8 +5,14 @@
 #include "common/errors.h"
 #include "regionserver/load/traffic_pattern.h"
 #include "regionserver/reclaim/rebuild.h"
+#include "regionserver/round_pacer.h"
 
 namespace regiondb {
+namespace {
+
+constexpr Millis kInterval{1000};
+
+}  // namespace
 
 Reconciler::Reconciler(const MapCopy& map, ReplicaSet& replicas, Reclaimer& reclaimer,
                        uint64_t rebuild_rate, Reporter report, const StepObserver& on_step)
@@ -18,9 +24,15 @@ Reconciler::Reconciler(const MapCopy& map, ReplicaSet& replicas, Reclaimer& recl
       split_steps_(replicas, on_step),
       merge_steps_(replicas, rebuild_rate, on_step),
       monitor_(replicas, map, [this] { reporter_.Wake(); }) {
-  const auto start = [](Worker& worker, const char* name, std::function<Status()> task) {
-    worker.Start(name, Millis(1000),
-                 [task = std::move(task), log = FailureLog(name)]() mutable { log.Note(task()); });
+  // They are woken when there is work, so the interval matters only after a failure.
+  const auto start = [this](Worker& worker, const char* name, std::function<Status()> task) {
+    worker.Start(name, kInterval,
+                 [this, &worker, task = std::move(task), log = FailureLog(name)]() mutable {
+                   worker.WakeAfter(RoundPacer::Stretched(kInterval, replicas_));
+                   const Status status = task();
+                   if (!status.ok()) worker.WakeAfter(kInterval);
+                   log.Note(status);
+                 });
   };
   start(reporter_, "reporting", [this] { return Report(); });
   start(splitter_, "splitting", [this] { return split_steps_.Advance(ReadOrders()); });
@@ -63,9 +75,9 @@ Status Reconciler::Merge() {
 }
 
 Status Reconciler::Delete() {
-  const size_t before = replicas_.All().size();
+  const size_t before = replicas_.size();
   ASSIGN_OR_RETURN(const bool finished, DeleteAsOrdered(ReadOrders(), replicas_));
-  if (replicas_.All().size() < before) on_step_("deleted a region");
+  if (replicas_.size() < before) on_step_("deleted a region");
   reporter_.Wake();
   if (!finished) deleter_.WakeAfter(Millis(5));
   return {};

@@ -69,7 +69,7 @@ class RegionServer : public Daemon {
     const std::string cluster_id = master_->registry().cluster_id();
     const Settings& settings = options_.settings;
     RETURN_IF_ERROR(replicas_.Recover());
-    LOG(INFO) << fmt::format("server {} holds {} replicas", context_.self, replicas_.All().size());
+    LOG(INFO) << fmt::format("server {} holds {} replicas", context_.self, replicas_.size());
 
     flusher_.emplace(replicas_, inbox_, settings, folder_.path());
     replicator_.emplace(replicas_, map_, cluster_id, settings.replication.copy_rate,

@@ -77,6 +77,11 @@ std::vector<std::shared_ptr<Replica>> ReplicaSet::All() const {
   return all;
 }
 
+size_t ReplicaSet::size() const {
+  const std::shared_lock lock(mutex_);
+  return replicas_.size();
+}
+
 Epoch ReplicaSet::DeletedAt(RegionId region) const {
   const std::shared_lock lock(mutex_);
   const auto found = tombstones_.find(region);

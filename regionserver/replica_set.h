@@ -23,6 +23,7 @@ class ReplicaSet {
   const ReplicaContext& context() const { return context_; }
   std::shared_ptr<Replica> Find(RegionId region) const;
   std::vector<std::shared_ptr<Replica>> All() const;
+  size_t size() const;
 
   // The epoch at which the region was last deleted here, if it ever was.
   Epoch DeletedAt(RegionId region) const;

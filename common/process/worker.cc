@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <utility>
+
 namespace regiondb {
 
 void Worker::Start(const char* name, Millis interval, std::function<void()> task) {
@@ -12,7 +14,7 @@ void Worker::Start(const char* name, Millis interval, std::function<void()> task
       task();
       std::unique_lock lock(mutex_);
       changed_.wait_for(lock, next_wait_, [this] { return woken_; });
-      woken_ = false;
+      was_woken_ = std::exchange(woken_, false);
     }
   });
 }

@@ -24,6 +24,8 @@ class Worker {
 
   // For the task itself: the next interval is this long.
   void WakeAfter(Millis wait) { next_wait_ = wait; }
+  // For the task itself: whether this run was asked for by Wake.
+  bool was_woken() const { return was_woken_; }
   // Waits for a running task. Only the owner calls this.
   void Stop();
 
@@ -34,6 +36,7 @@ class Worker {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool woken_ = false;
+  bool was_woken_ = false;
   Millis next_wait_{0};
   std::atomic<bool> stopping_ = false;
   std::thread thread_;

@@ -8,6 +8,8 @@
 namespace regiondb {
 namespace {
 
+constexpr int kResolveEveryMs = 1000;
+
 Status Translate(int code, std::string_view path) {
   if (code == ZOK) return {};
   const StatusCode kind = code == ZNODEEXISTS   ? StatusCode::kAlreadyExists
@@ -71,6 +73,8 @@ Result<std::unique_ptr<ZooKeeper>> ZooKeeper::Connect(const std::string& servers
   if (session->handle_ == nullptr) {
     return Unavailable("cannot resolve ZooKeeper's address, {}", servers);
   }
+  // By default it looks the names up again for every request.
+  zoo_set_servers_resolution_delay(session->handle_, kResolveEveryMs);
   std::unique_lock lock(session->mutex_);
   if (!session->changed_.wait_for(lock, wait, [&] { return session->connected(); })) {
     return Unavailable("ZooKeeper at {} did not answer within {}", servers, FormatDuration(wait));

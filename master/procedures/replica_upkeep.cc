@@ -75,6 +75,13 @@ void DismissSurplus(const ClusterState& state, const Schema& schema, Placer& pla
   while (region.in_sync.size() + region.joining.size() > wanted) dismiss_worst(region.joining);
 }
 
+// True of most regions, and quick to tell.
+bool IsAsWanted(const RegionRecord& region, const Schema& schema) {
+  return !region.forced && region.joining.empty() &&
+         std::ssize(region.in_sync) == schema.replicas &&
+         region.min_in_sync == MinimumFor(region, schema);
+}
+
 }  // namespace
 
 // Nothing is given up or begun for a region that is not open: a stale replica may be all it has.
@@ -82,7 +89,7 @@ void KeepReplicaCounts(const ClusterState& state, Plan& plan) {
   Placer placer(state);
   for (const auto& [id, region] : state.map.regions()) {
     const TableRecord* table = state.TableInUse(region);
-    if (table == nullptr || !state.IsOpen(region)) continue;
+    if (table == nullptr || IsAsWanted(region, table->schema) || !state.IsOpen(region)) continue;
     RegionRecord next = region;
     if (region.forced) {
       // If it has turned out to be damaged, the operator may yet want one of the others.

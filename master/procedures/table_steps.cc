@@ -1,6 +1,7 @@
 #include "master/procedures/table_steps.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "common/errors.h"
@@ -142,12 +143,14 @@ Status CheckBuilt(const ClusterState& state, const TableRecord& table) {
 
 std::vector<const RegionRecord*> RegionsOfDropped(const ClusterState& state,
                                                   std::string_view name) {
+  std::set<TableId> dropped;
+  for (const auto& [id, table] : state.map.tables()) {
+    if (table.state == TableState::kDropped && table.schema.name == name) dropped.insert(id);
+  }
   std::vector<const RegionRecord*> regions;
+  if (dropped.empty()) return regions;
   for (const auto& [id, region] : state.map.regions()) {
-    const TableRecord* table = state.map.FindTable(region.table);
-    if (table != nullptr && table->state == TableState::kDropped && table->schema.name == name) {
-      regions.push_back(&region);
-    }
+    if (dropped.contains(region.table)) regions.push_back(&region);
   }
   return regions;
 }
@@ -162,9 +165,13 @@ Status AwaitDeletion(const ClusterState& state, std::string_view name) {
   return {};
 }
 
+int32_t MinimumFor(const RegionRecord& region, const Schema& schema) {
+  if (schema.replicas < 3) return 1;
+  return region.in_sync.size() >= 3 ? 2 : region.min_in_sync;
+}
+
 void SetMinimum(RegionRecord& region, const Schema& schema) {
-  if (region.in_sync.size() >= 3) region.min_in_sync = 2;
-  if (schema.replicas < 3) region.min_in_sync = 1;
+  region.min_in_sync = MinimumFor(region, schema);
 }
 
 void Dismiss(RegionRecord& region, ServerId server) {

@@ -43,6 +43,7 @@ std::vector<const RegionRecord*> RegionsOfDropped(const ClusterState& state, std
 Status AwaitDeletion(const ClusterState& state, std::string_view name);
 
 // Once a region has had three replicas in sync, a write needs two, for as long as three are wanted.
+int32_t MinimumFor(const RegionRecord& region, const Schema& schema);
 void SetMinimum(RegionRecord& region, const Schema& schema);
 
 // Orders the server to delete its replica. The caller raises the epoch.

@@ -8,12 +8,14 @@
 #include "common/errors.h"
 #include "common/units.h"
 #include "regionserver/reclaim/rebuild.h"
+#include "regionserver/round_pacer.h"
 #include "regionserver/split/survey.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
 namespace {
 
+constexpr Millis kInterval{500};
 constexpr Millis kRestAfterFailure{30'000};
 constexpr Millis kMaxApplyWait{1000};
 
@@ -47,7 +49,9 @@ uint64_t LiveBytes(const RegionSurvey& survey) {
 
 Reclaimer::Reclaimer(ReplicaSet& replicas, DiskShelf& shelf, StepObserver on_step)
     : replicas_(replicas), shelf_(shelf), on_step_(std::move(on_step)) {
-  worker_.Start("reclaimer", Millis(500), [this] { RunOnce(); });
+  worker_.Start("reclaimer", kInterval, [this, pacer = RoundPacer(replicas, kInterval)]() mutable {
+    if (pacer.IsDue(worker_.was_woken())) RunOnce();
+  });
 }
 
 Result<RegionSurvey> Reclaimer::Measure(Replica& replica) const {

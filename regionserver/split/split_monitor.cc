@@ -5,11 +5,14 @@
 #include "common/schema_rules.h"
 #include "common/units.h"
 #include "regionserver/load/traffic_pattern.h"
+#include "regionserver/round_pacer.h"
 #include "regionserver/split/survey.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
 namespace {
+
+constexpr Millis kInterval{100};
 
 // A region that is past its threshold and does not split is surveyed again only after a rest this
 // many times as long as the survey took, or once a quarter as much has been written as it holds.
@@ -53,7 +56,10 @@ uint64_t RegionsLed(const std::map<TableId, uint64_t>& counts, TableId table) {
 SplitMonitor::SplitMonitor(ReplicaSet& replicas, const MapCopy& map,
                            std::function<void()> on_proposal)
     : replicas_(replicas), map_(map), on_proposal_(std::move(on_proposal)) {
-  worker_.Start("split-monitor", Millis(100), [this] { RunOnce(); });
+  worker_.Start("split-monitor", kInterval,
+                [this, pacer = RoundPacer(replicas, kInterval)]() mutable {
+                  if (pacer.IsDue(worker_.was_woken())) RunOnce();
+                });
 }
 
 std::map<TableId, uint64_t> SplitMonitor::CountRegionsLed() const {

@@ -134,7 +134,7 @@ void Master::TakeReport(const ServerReport& report, const ServerUsage& usage) {
   if (!roster_) return;
   state_.TakeUsage(usage);
   const bool first = !state_.reports.contains(report.server);
-  const Reports before = state_.reports[report.server];
+  const auto before = state_.reports[report.server];
   roster_->TakeReport(report, state_).OrDie();
   if (!first && before == state_.reports[report.server]) return;
   ThinkSoon();
