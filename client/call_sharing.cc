@@ -25,9 +25,6 @@ struct CallSharing::Rider {
   Bell bell{};
 };
 
-CallSharing::CallSharing(ConnectionPool& pool)
-    : pool_(pool), max_under_way_(std::max(1U, std::thread::hardware_concurrency() / 2)) {}
-
 // Returns the riders of the call that this thread is to make, or none once another has answered it.
 std::vector<CallSharing::Rider*> CallSharing::Board(Line& line, Rider& self,
                                                     std::unique_lock<std::mutex>& lock) const {

@@ -29,7 +29,8 @@ class CallSharing {
     bool shared = false;  // The server then waited only briefly for regions and disks.
   };
 
-  explicit CallSharing(ConnectionPool& pool);
+  CallSharing(ConnectionPool& pool, unsigned max_under_way)
+      : pool_(pool), max_under_way_(max_under_way) {}
 
   // `patience` applies if the request goes alone. The request is used up.
   Sent Send(const Peer& server, wire::BatchRequest& request, wire::BatchReply& reply,

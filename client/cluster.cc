@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "common/coding.h"
@@ -29,7 +30,7 @@ const MasterRecord* ActiveMaster(const Members& members) {
 
 Cluster::Cluster(std::vector<std::string> seeds, bool share_calls)
     : seeds_(std::move(seeds)), turn_(RandomId()) {
-  if (share_calls) sharing_.emplace(pool_);
+  if (share_calls) sharing_.emplace(pool_, std::max(1U, std::thread::hardware_concurrency() / 2));
 }
 
 std::vector<Cluster::Candidate> Cluster::Candidates(Ask order) {

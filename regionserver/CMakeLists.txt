@@ -10,10 +10,10 @@ add_library(regiondb_regionserver STATIC
     replication/agenda.cc replication/leadership.cc replication/messages.cc replication/protocol.cc
     replication/replica_log.cc replication/replica_state.cc replication/retry_records.cc
     split/split_monitor.cc split/split_steps.cc split/survey.cc
-    storage/disk_shelf.cc storage/fast_crc.cc storage/keys.cc storage/leveldb_store.cc
-    storage/manifest_guard.cc
-    storage/replica_folder.cc storage/retention.cc storage/row_editor.cc storage/store_env.cc
-    storage/table_files.cc storage/value_cache.cc
+    storage/disk_shelf.cc storage/fast_crc.cc storage/job_pool.cc storage/keys.cc
+    storage/leveldb_store.cc storage/manifest_guard.cc storage/replica_folder.cc
+    storage/retention.cc storage/row_editor.cc storage/store_env.cc storage/table_files.cc
+    storage/value_cache.cc
     wal/disk_wal.cc wal/wal_format.cc wal/wal_segments.cc)
 regiondb_own_code(regiondb_regionserver)
 target_link_libraries(regiondb_regionserver

@@ -15,7 +15,7 @@ namespace {
 // A request that waits longer is told "busy", which also bounds how long a shutdown takes.
 constexpr Millis kMaxGateWait{1000};
 constexpr Millis kMaxSyncWait{30'000};
-constexpr Millis kSharedGateWait{5};
+constexpr Millis kSharedGateWait{2};
 constexpr Millis kSharedSyncWait{100};
 constexpr uint64_t kRoomPerBatch = 8 * kMiB;
 constexpr size_t kRoutesPerRefusal = 32;

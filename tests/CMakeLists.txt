@@ -33,7 +33,7 @@ regiondb_own_code(regiondb-tests)
 # Tests take far longer to optimise than to run. GoogleTest's macros end in a bare `else`.
 target_compile_options(regiondb-tests PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
 target_link_libraries(regiondb-tests PRIVATE
-    regiondb regiondb_master regiondb_regionserver GTest::gmock GTest::gtest_main)
+    regiondb regiondb_master regiondb_regionserver regiondb_ycsb GTest::gmock GTest::gtest_main)
 # Only these files see where the checkout is, so that the others compile the same anywhere.
 set_source_files_properties(support/test_cluster.cc common/settings_test.cc PROPERTIES
     COMPILE_DEFINITIONS

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <leveldb/cache.h>
 #include <leveldb/filter_policy.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -70,20 +69,10 @@ StoreResources::StoreResources(const Settings::Storage& settings)
       cache_(leveldb::NewLRUCache(settings.block_cache)),
       filter_(leveldb::NewBloomFilterPolicy(kBloomBitsPerKey)),
       logger_(std::make_unique<SilentLogger>()),
-      spare_descriptors_(DescriptorsForTables()) {
-  for (uint64_t i = 0; i < settings.compaction_threads; ++i) {
-    threads_.emplace_back(&StoreResources::RunJobs, this);
-  }
-}
+      spare_descriptors_(DescriptorsForTables()),
+      jobs_(settings.compaction_threads) {}
 
-StoreResources::~StoreResources() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
-}
+StoreResources::~StoreResources() = default;
 
 leveldb::Options StoreResources::Options(leveldb::Env& env) const {
   leveldb::Options options;
@@ -98,26 +87,6 @@ leveldb::Options StoreResources::Options(leveldb::Env& env) const {
   options.write_buffer_size = kGiB;
   options.max_file_size = 8 * kMiB;
   return options;
-}
-
-void StoreResources::Schedule(std::function<void()> job) {
-  const std::lock_guard lock(mutex_);
-  jobs_.push_back(std::move(job));
-  changed_.notify_one();
-}
-
-void StoreResources::RunJobs() {
-  pthread_setname_np(pthread_self(), "compaction");
-  std::unique_lock lock(mutex_);
-  while (true) {
-    changed_.wait(lock, [this] { return !jobs_.empty() || stopping_; });
-    if (jobs_.empty()) return;
-    const std::function<void()> job = std::move(jobs_.front());
-    jobs_.pop_front();
-    lock.unlock();
-    job();
-    lock.lock();
-  }
 }
 
 StoreEnv::StoreEnv(StoreResources& resources)
@@ -139,6 +108,18 @@ Status StoreEnv::WithFilesKept(const std::function<Status()>& action) {
     // LevelDB removes whatever this misses at its next flush.
     for (const std::string& path : std::exchange(put_off_, {})) unlink(path.c_str());
   }
+  return status;
+}
+
+leveldb::Status StoreEnv::WhileFlushing(const std::function<leveldb::Status()>& wait) {
+  const auto hurry = [this](bool awaited) {
+    const std::lock_guard lock(mutex_);
+    awaited_ = awaited;
+    resources_.jobs().Hurry(this);
+  };
+  hurry(true);
+  leveldb::Status status = wait();
+  hurry(false);
   return status;
 }
 
@@ -220,11 +201,9 @@ leveldb::Status StoreEnv::LockFile(const std::string& /*path*/, leveldb::FileLoc
 leveldb::Status StoreEnv::UnlockFile(leveldb::FileLock* /*lock*/) { return {}; }
 
 void StoreEnv::Schedule(void (*job)(void*), void* argument) {
-  {
-    const std::lock_guard lock(mutex_);
-    ++jobs_;
-  }
-  resources_.Schedule([this, job, argument] {
+  const std::lock_guard scheduling(mutex_);
+  ++jobs_;
+  resources_.jobs().Add(this, awaited_, [this, job, argument] {
     job(argument);
     const std::lock_guard lock(mutex_);
     if (--jobs_ == 0) quiet_.notify_all();

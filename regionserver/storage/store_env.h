@@ -6,16 +6,15 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "common/clock.h"
 #include "common/process/settings.h"
+#include "regionserver/storage/job_pool.h"
 
 namespace regiondb {
 
@@ -28,27 +27,18 @@ class StoreResources {
   leveldb::Options Options(leveldb::Env& env) const;
 
   leveldb::Cache& cache() const { return *cache_; }
-
-  // On the pool of flush and compaction threads. Each store queues one job at most.
-  void Schedule(std::function<void()> job);
+  JobPool& jobs() { return jobs_; }
 
   // Table files that may still be kept open. Past that, a file is opened for each read.
   std::atomic<int64_t>& spare_descriptors() { return spare_descriptors_; }
 
  private:
-  void RunJobs();
-
   const bool compress_;
   const std::unique_ptr<leveldb::Cache> cache_;
   const std::unique_ptr<const leveldb::FilterPolicy> filter_;
   const std::unique_ptr<leveldb::Logger> logger_;
   std::atomic<int64_t> spare_descriptors_;
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::function<void()>> jobs_;
-  bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  JobPool jobs_;
 };
 
 // One store's view of the system. It differs from LevelDB's default in these ways:
@@ -70,6 +60,9 @@ class StoreEnv : public leveldb::EnvWrapper {
 
   // Runs `action` with removals put off, so that the files it sees stay where they are.
   Status WithFilesKept(const std::function<Status()>& action);
+
+  // Runs `wait`, which waits for the flush under way and starts the next, and has both hurried.
+  leveldb::Status WhileFlushing(const std::function<leveldb::Status()>& wait);
 
   // Waits until no flush or compaction is queued or running. False if the deadline comes first.
   bool AwaitQuiet(Deadline deadline);
@@ -95,6 +88,7 @@ class StoreEnv : public leveldb::EnvWrapper {
   std::mutex mutex_;
   std::condition_variable quiet_;
   int jobs_ = 0;
+  bool awaited_ = false;
   int keepers_ = 0;
   std::vector<std::string> put_off_;
   std::string current_path_;  // These two are set while CURRENT is yet to be rewritten.

@@ -1,5 +1,8 @@
 #include "master/catalog.h"
 
+#include <random>
+
+#include "common/process/map_digest.h"
 #include "common/process/registry.h"
 #include "tests/support/test_cluster.h"
 
@@ -12,8 +15,8 @@ class CatalogTest : public ::testing::Test {
     return *Registry::Join({.servers = cluster_.zookeeper_address()}, [] {});
   }
 
-  static Catalog TakeOffice(Registry& registry) {
-    return {registry.session(), registry.TakeOffice({1, "host:1"})->value()};
+  static int32_t TakeOffice(Registry& registry) {
+    return registry.TakeOffice({1, "host:1"})->value();
   }
 
   TestCluster cluster_{{.servers = 0, .masters = 0}};
@@ -21,31 +24,60 @@ class CatalogTest : public ::testing::Test {
 
 TEST_F(CatalogTest, AReplacedMasterCannotWrite) {
   Registry first = Join();
-  Catalog deposed = TakeOffice(first);
-  Plan plan(*deposed.Load());
+  Catalog deposed(first.session());
+  Plan plan(*deposed.Load(TakeOffice(first)));
   plan.Put(TableRecord{plan.NewTableId()});
 
   Registry second = Join();
   EXPECT_EQ(*second.TakeOffice({2, "host:2"}), std::nullopt);
-  Catalog successor = TakeOffice(second);  // The same address: a restart.
+  const int32_t term = TakeOffice(second);  // The same address: a restart.
   EXPECT_ERROR(deposed.Commit(plan), kBusy, "/term");
-  EXPECT_THAT(successor.Load()->map.tables(), IsEmpty());
+  EXPECT_THAT(Catalog(second.session()).Load(term)->map.tables(), IsEmpty());
 }
 
 TEST_F(CatalogTest, APlanFarLargerThanZooKeeperTakesAtOnceIsStored) {
   Registry registry = Join();
-  Catalog catalog = TakeOffice(registry);
-  Plan plan(*catalog.Load());
+  Catalog catalog(registry.session());
+  Plan plan(*catalog.Load(TakeOffice(registry)));
   const std::string longest(kMaxRowKeySize, 'k');
   for (int i = 0; i < 1100; ++i) {
     plan.Put(RegionRecord{.id = plan.NewRegionId(), .range = {i % 10 == 0 ? longest : "", ""}});
   }
   ASSERT_OK(catalog.Commit(plan));
 
-  const ClusterState loaded = *TakeOffice(registry).Load();
+  const ClusterState loaded = *Catalog(registry.session()).Load(TakeOffice(registry));
   EXPECT_EQ(loaded.ids, plan.ids);
   EXPECT_EQ(loaded.map.regions().size(), 1100);
   EXPECT_EQ(loaded.map.FindRegion(RegionId(1001))->range.start, longest);
+}
+
+TEST_F(CatalogTest, AStandbyLoadsTheLatestMapHoweverLongAgoItLastLooked) {
+  Registry registry = Join();
+  auto active = std::make_unique<Catalog>(registry.session());
+  ClusterState state = *active->Load(TakeOffice(registry));
+  std::mt19937_64 random(1);
+  const auto write = [&] {
+    Plan plan(state);
+    const RegionId region(1 + random() % 4 * 1000 + random() % 2);
+    const TableId table(1 + random() % 2);
+    const bool removes = random() % 2 == 0;
+    if (random() % 3 > 0) {
+      plan.Put(RegionRecord{.id = region, .epoch = Epoch(random() % 1000)});
+      if (removes && state.map.FindRegion(region)) plan.steps = {{.removed_regions = {region}}};
+    } else {
+      plan.Put(TableRecord{.id = table, .recent_requests = {random() % 1000}});
+      if (removes && state.map.FindTable(table)) plan.steps = {{.removed_tables = {table}}};
+    }
+    state.Apply(plan.steps.front());
+    return active->Commit(plan);
+  };
+  for (int term = 0; term < 40; ++term) {
+    auto standby = std::make_unique<Catalog>(registry.session());
+    for (int i = 0; i < 6; ++i) ASSERT_OK(random() % 2 == 0 ? write() : standby->Follow());
+    const ClusterState loaded = *standby->Load(TakeOffice(registry));
+    ASSERT_EQ(MapDigest(loaded.map).sums(), MapDigest(state.map).sums()) << "term " << term;
+    active = std::move(standby);
+  }
 }
 
 TEST_F(CatalogTest, ACopyOfARunningServersFolderCannotRegister) {

@@ -17,7 +17,7 @@ class WalTest : public ::testing::Test {
   // Opens the log again, and returns what it held.
   Result<std::vector<std::string>> Open() {
     wal_.reset();
-    wal_.emplace(DiskWal::Options{folder_.path(), kSegmentSize, 42,
+    wal_.emplace(DiskWal::Options{folder_.path(), kSegmentSize, 42, spare_time_,
                                   [this](const File&) { return sync_(); }});
     std::vector<std::string> records;
     RETURN_IF_ERROR(wal_->Open(false, [&](const WalRecord& record, uint64_t) {
@@ -50,6 +50,7 @@ class WalTest : public ::testing::Test {
   }
 
   ScratchFolder folder_;
+  Millis spare_time_{0};
   std::function<Status()> sync_ = [] { return Status(); };
   std::optional<DiskWal> wal_;
 };
@@ -113,6 +114,20 @@ TEST_F(WalTest, AReusedSegmentDoesNotReplayItsOldRecords) {
   ASSERT_OK(wal_->Trim(3));
   Crash();
   EXPECT_THAT(*Open(), ElementsAre("new"));
+}
+
+TEST_F(WalTest, SparesAreKeptWhileItIsWrittenAndThenGoOneAtATime) {
+  spare_time_ = kPatience;
+  ASSERT_OK(Open());
+  WriteAll(std::vector<std::string>(48, "a"));
+  const auto spares_after_trim = [&] {
+    EXPECT_OK(wal_->Trim(6));
+    return FilesIn(folder_.path(), ".spare").size();
+  };
+  EXPECT_EQ(spares_after_trim(), 5);
+  spare_time_ = {};
+  ASSERT_OK(Open());  // It takes one.
+  for (const size_t left : {3, 2, 2}) EXPECT_EQ(spares_after_trim(), left);
 }
 
 TEST_F(WalTest, OneSyncServesEveryWriteThatWaitedForIt) {

@@ -1,0 +1,106 @@
+#include <fcntl.h>
+#include <leveldb/cache.h>
+
+#include <random>
+#include <thread>
+
+#include "regionserver/storage/keys.h"
+#include "regionserver/storage/leveldb_store.h"
+#include "regionserver/storage/store_env.h"
+#include "regionserver/storage/table_files.h"
+#include "regionserver/storage/value_cache.h"
+#include "tests/support/testing.h"
+
+// What LevelDB calls, and its own.
+extern "C" uint32_t FastCrc(uint32_t crc, const char* data,
+                            size_t size) asm("__wrap__ZN7leveldb6crc32c6ExtendEjPKcm");
+extern "C" uint32_t PlainCrc(uint32_t crc, const char* data,
+                             size_t size) asm("__real__ZN7leveldb6crc32c6ExtendEjPKcm");
+
+namespace regiondb {
+namespace {
+
+TEST(Store, TheFastChecksumIsLevelDbsOwn) {
+  EXPECT_EQ(FastCrc(0, "123456789", 9), 0xE3069283);
+  std::mt19937 random(1);
+  std::string bytes(20'000, '\0');
+  std::ranges::generate(bytes, std::ref(random));
+  for (size_t size = 0; size < bytes.size() - 8; size += 1 + size / 50) {
+    const char* const from = bytes.data() + random() % 8;
+    const uint32_t before = random();
+    ASSERT_EQ(FastCrc(before, from, size), PlainCrc(before, from, size)) << size << " bytes";
+  }
+}
+
+TEST(Store, ATableFileHoldsWhatWasAppended) {
+  const ScratchFolder folder;
+  const std::string path = folder.Write("table", "");
+  const auto file = NewTableWriter(*File::Open(path, O_WRONLY));
+  std::string all;
+  for (const size_t size : {0, 10, 262'134, 1, 900'000, 262'144, 5}) {
+    const std::string piece(size, static_cast<char>('a' + all.size() % 26));
+    ASSERT_TRUE(file->Append(piece).ok());
+    all += piece;
+  }
+  ASSERT_TRUE(file->Sync().ok());
+  EXPECT_TRUE(*ReadFile(path) == all);
+  const auto unwritable = NewTableWriter(*File::Open(path, O_RDONLY));
+  EXPECT_FALSE(unwritable->Append(all).ok());
+}
+
+TEST(ValueCache, NeverKeepsAValueThatAWriteMayHaveReplaced) {
+  const std::unique_ptr<leveldb::Cache> shared(leveldb::NewLRUCache(kMiB));
+  ValueCache cache(*shared);
+  cache.Offer("a", "old", cache.mark());
+  cache.Offer("b", "old", cache.mark());
+  EXPECT_EQ(cache.Find("a"), "old");
+  ValueCache another(*shared);
+  another.Offer("b", "another's", another.mark());
+  EXPECT_EQ(another.Find("a"), std::nullopt);
+
+  const uint64_t before = cache.mark();
+  const std::vector<Change> changes{{"a", "new"}, {"b"}, {"c", "new"}};
+  const std::vector<Change> taken = cache.BeginWrite(changes);
+  const uint64_t during = cache.mark();
+  cache.Offer("a", "old", during);
+  EXPECT_EQ(cache.Find("a"), std::nullopt);
+  cache.EndWrite(taken);
+  for (const uint64_t mark : {before, during}) cache.Offer("c", "old", mark);
+  EXPECT_EQ(cache.Find("a"), "new");
+  EXPECT_EQ(cache.Find("b"), std::nullopt);
+  EXPECT_EQ(cache.Find("c"), std::nullopt);
+}
+
+TEST(Store, GetsAndCursorsAgreeOnTheOrderOfWrites) {
+  const ScratchFolder folder;
+  StoreResources resources({});
+  const std::shared_ptr<RegionStore> store = *LevelDbStore::Open(resources, folder.path() + "/db");
+  const std::string key = keys::Head("row");
+  const auto write = [&](int number) {
+    std::string earlier;
+    std::string later;
+    PutChange(earlier, {key, "0"});
+    PutChange(later, {key});
+    PutChange(later, {key, std::to_string(number)});
+    return store->Apply({{earlier, later}});
+  };
+  ASSERT_OK(write(1));
+  constexpr int kLast = 20'000;
+  const auto read = [&] {
+    for (int last = 1; last < kLast;) {
+      const int got = std::stoi(store->Get(key)->value());
+      Cursor cursor = store->NewCursor(RegionStore::Caching::kCache);
+      cursor.Seek(key);
+      const int scanned = std::stoi(std::string(cursor.value()));
+      ASSERT_LE(last, got);
+      ASSERT_LE(got, scanned);
+      last = scanned;
+    }
+  };
+  const std::jthread one(read);
+  const std::jthread another(read);
+  for (int number = 2; number <= kLast; ++number) EXPECT_OK(write(number));
+}
+
+}  // namespace
+}  // namespace regiondb
