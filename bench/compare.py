@@ -27,13 +27,12 @@ class Runner:
         if work == "load":
             return [work, "--rows", self.options.rows, "--threads", self.options.threads]
         threads = threads or (1 if work == "scan" else self.options.threads)
-        return [work, "--seconds", self.options.seconds, "--threads", threads, "--warm-up", "2s"]
+        warm_up = "5s" if work == "C" and threads > 1 else "2s"  # It fills the caches.
+        return [work, "--seconds", self.options.seconds, "--threads", threads, "--warm-up", warm_up]
 
     def note(self, who: str, what: str, result: Any) -> None:
-        """If the same thing is measured under several settings, the fastest counts."""
         print(json.dumps({"who": who, "what": what, **result}), file=sys.stderr, flush=True)
-        if result["per_second"] > self.results.get((who, what), {"per_second": 0})["per_second"]:
-            self.results[who, what] = result
+        self.results[who, what] = result
 
     def workloads(self, who: str, bench: Callable[..., Any], pids: list[int],
                   after_reads: Callable[[], None] = lambda: None) -> None:
@@ -64,10 +63,9 @@ class Runner:
             self.note("disk", "sync",
                       program("floor-bench", *self.arguments("sync", 1), f"{folder}/file"))
         for peer in PEERS if self.options.mongodb else ():
-            for clustered in (True, False):
-                with mongodb_cluster.running(self.options.mongodb, self.options.base_port,
-                                             peer != PEERS[0], clustered) as server:
-                    self.workloads(peer, server.bench, server.pids())
+            with mongodb_cluster.running(self.options.mongodb, self.options.base_port,
+                                         peer != PEERS[0]) as server:
+                self.workloads(peer, server.bench, server.pids())
         return self.results
 
 

@@ -70,7 +70,7 @@ class MongoDb:
                  lambda: any(command(port, hello=1)["isWritablePrimary"] for port in ports))
         return f"{name}/{','.join(hosts)}"
 
-    def start(self, replicated: bool, clustered: bool) -> None:
+    def start(self, replicated: bool) -> None:
         if replicated:
             config = self.start_replica_set("config", "--configsvr", [self.port + 1])
             shard = self.start_replica_set("shard", "--shardsvr", [self.port + i for i in (2, 3, 4)])
@@ -79,20 +79,20 @@ class MongoDb:
             command(self.port, balancerStop=1)
         else:
             self.spawn("mongod", self.port)
-        layout = {"clusteredIndex": {"key": {"_id": 1}, "unique": True}} if clustered else {}
-        command(self.port, "ycsb", create="usertable", **layout)
+        # Storing the rows in key order is faster in every workload.
+        command(self.port, "ycsb", create="usertable",
+                clusteredIndex={"key": {"_id": 1}, "unique": True})
         if replicated:
             command(self.port, shardCollection="ycsb.usertable", key={"_id": 1})
 
 
 @contextlib.contextmanager
-def running(programs: pathlib.Path, port: int, replicated: bool,
-            clustered: bool) -> Iterator[MongoDb]:
-    """`replicated`: three replicas behind a router. `clustered`: rows are stored in key order."""
+def running(programs: pathlib.Path, port: int, replicated: bool) -> Iterator[MongoDb]:
+    """`replicated`: three replicas behind a router."""
     with tempfile.TemporaryDirectory(prefix="mongodb-bench-") as folder:
         server = MongoDb(programs, pathlib.Path(folder), port)
         try:
-            server.start(replicated, clustered)
+            server.start(replicated)
             yield server
         finally:
             for process in server.processes:

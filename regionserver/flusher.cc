@@ -26,6 +26,15 @@ uint64_t MemtableBytes(std::span<const Replica::Facts> replicas) {
   return total;
 }
 
+// Starting the next flush would then wait for it, and so would the region's writers. LevelDB does
+// not say whether it is flushing or compacting.
+bool MayStillFlush(const Replica& replica, const Replica::Facts& facts) {
+  constexpr int64_t kUsualFlushMs = 3000;
+  if (replica.context().agenda.now_ms() - facts.last_rotated_ms >= kUsualFlushMs) return false;
+  const std::shared_ptr<RegionStore> store = replica.store();
+  return store != nullptr && !store->AwaitQuiet(Clock::now());
+}
+
 }  // namespace
 
 std::vector<size_t> ChooseFlushes(std::span<const Replica::Facts> replicas, WalExtent wal,
@@ -113,6 +122,7 @@ void Flusher::Flush() {
   const Deadline choose_again = After(kInterval);
   for (const size_t i :
        ChooseFlushes(facts, extent, settings_, replicas_.context().agenda.now_ms())) {
+    if (MayStillFlush(*replicas[i], facts[i])) continue;
     std::ignore = replicas[i]->Rotate();
     if (Clock::now() > choose_again) return flusher_.Wake();
   }

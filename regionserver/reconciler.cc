@@ -35,7 +35,7 @@ Reconciler::Reconciler(const MapCopy& map, ReplicaSet& replicas, Reclaimer& recl
                  });
   };
   start(reporter_, "reporting", [this] { return Report(); });
-  start(splitter_, "splitting", [this] { return split_steps_.Advance(ReadOrders()); });
+  start(splitter_, "splitting", [this] { return Split(); });
   start(merger_, "merging", [this] { return Merge(); });
   start(deleter_, "deleting", [this] { return Delete(); });
   start(worker_, "reconciling", [this] { return Follow(); });
@@ -65,6 +65,12 @@ Status Reconciler::Follow() {
   }
   monitor_.Wake();
   reclaimer_.Wake();
+  return status;
+}
+
+Status Reconciler::Split() {
+  Status status = split_steps_.Advance(ReadOrders());
+  if (split_steps_.waiting()) splitter_.WakeAfter(kInterval / 4);
   return status;
 }
 

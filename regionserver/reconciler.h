@@ -37,6 +37,7 @@ class Reconciler {
  private:
   Status Follow();
   Status Report();
+  Status Split();
   Status Merge();
   Status Delete();
 

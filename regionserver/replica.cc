@@ -187,6 +187,7 @@ Replica::Facts Replica::facts() const {
       .first_segment_unapplied = log.SegmentOf(log.applied().Next()),
       .parked_below = parked_below_,
       .last_applied_ms = last_applied_ms_,
+      .last_rotated_ms = last_rotated_ms_,
   };
   if (const Leadership* leadership = protocol_->leadership()) {
     leadership->AddRequests(facts.report);
@@ -424,6 +425,7 @@ Status Replica::RotateLocked() {
   lock.lock();
   if (rotated.ok()) {
     flushing_ = std::exchange(filling_, {});
+    last_rotated_ms_ = context_.agenda.now_ms();
   } else {
     Fail(rotated);
   }

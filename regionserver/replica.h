@@ -50,7 +50,8 @@ class Replica {
     uint64_t first_segment_unapplied = kNoSegment;
     uint64_t parked_below = 0;
     uint64_t first_segment_wanted = kNoSegment;  // By a replica that is behind.
-    int64_t last_applied_ms = 0;                 // By the agenda's clock.
+    int64_t last_applied_ms = 0;                 // These two are by the agenda's clock.
+    int64_t last_rotated_ms = 0;
 
     uint64_t first_segment() const {
       return std::min(first_segment_unflushed, first_segment_unapplied);
@@ -217,6 +218,7 @@ class Replica {
   uint64_t row_keys_deleted_ = 0;
   uint64_t rebuilds_ = 0;
   int64_t last_applied_ms_ = 0;
+  int64_t last_rotated_ms_ = 0;
   std::optional<View> audit_;
   int64_t audit_until_ms_ = 0;
   std::optional<Protocol> protocol_;  // Always there, once constructed.

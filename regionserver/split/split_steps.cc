@@ -2,6 +2,9 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "common/errors.h"
 #include "regiondb/bytes.h"
 
@@ -9,21 +12,42 @@ namespace regiondb {
 namespace {
 
 constexpr Millis kMaxFlushAheadWait{1000};
+constexpr int64_t kLongestTurnMs = 2000;
 
 }  // namespace
 
+// Regions that were sealed together would each wait for all the others' flushes. So they take
+// turns, in an order that is the same on every server. One that is stuck holds up the next only
+// briefly.
 Status SplitSteps::Advance(const Orders& orders) {
-  std::erase_if(flushed_ahead_, [this](RegionId region) { return !replicas_.Find(region); });
-  Status first;
-  // Regions that are sealed already have requests waiting.
-  for (const bool sealed : {true, false}) {
-    for (const RegionRecord& region : orders.regions) {
-      if (!region.split || Has(region.leaving, replicas_.context().self)) continue;
-      const std::shared_ptr<Replica> parent = replicas_.Find(region.id);
-      if (parent == nullptr || parent->retiring() != sealed) continue;
-      const Status status = Advance(*parent, region);
-      if (first.ok()) first = status.WithContext(fmt::format("region {}", region.id));
+  std::vector<const RegionRecord*> line;
+  for (const RegionRecord& region : orders.regions) {
+    if (region.split && !Has(region.leaving, replicas_.context().self)) line.push_back(&region);
+  }
+  std::ranges::sort(line, {}, [](const RegionRecord* region) { return region->split->lower; });
+  const int64_t now_ms = replicas_.context().agenda.now_ms();
+  std::map<RegionId, Turn> before = std::exchange(turns_, {});
+  waiting_ = false;
+  bool taken = false;
+  std::vector<std::pair<std::shared_ptr<Replica>, const RegionRecord*>> due;
+  for (const RegionRecord* region : line) {
+    std::shared_ptr<Replica> parent = replicas_.Find(region->id);
+    if (parent == nullptr) continue;
+    if (taken && !parent->retiring()) {
+      waiting_ = true;
+      continue;
     }
+    const Turn& turn = turns_[region->id] =
+        before.try_emplace(region->id, Turn{now_ms}).first->second;
+    taken = taken || now_ms - turn.began_ms < kLongestTurnMs;
+    // Those that are sealed already have requests waiting.
+    const auto place = parent->retiring() ? due.begin() : due.end();
+    due.emplace(place, std::move(parent), region);
+  }
+  Status first;
+  for (const auto& [parent, region] : due) {
+    const Status status = Advance(*parent, *region);
+    if (first.ok()) first = status.WithContext(fmt::format("region {}", region->id));
   }
   return first;
 }
@@ -44,7 +68,7 @@ Status SplitSteps::Advance(Replica& parent, const RegionRecord& region) {
     return made;
   }
   // While the region still serves, so that little is left to flush once it does not.
-  if (flushed_ahead_.insert(parent.region()).second) {
+  if (!std::exchange(turns_[parent.region()].flushed_ahead, true)) {
     RETURN_IF_ERROR(parent.Rotate());
     const auto store = facts.report.phase == ReplicaPhase::kServing ? parent.store() : nullptr;
     if (store != nullptr) store->AwaitQuiet(After(kMaxFlushAheadWait));

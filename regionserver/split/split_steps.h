@@ -1,7 +1,7 @@
 // A region server's part in a split. docs/splits.md has the whole protocol.
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "common/process/daemon.h"
 #include "regionserver/orders.h"
@@ -16,14 +16,22 @@ class SplitSteps {
       : replicas_(replicas), on_step_(std::move(on_step)) {}
 
   Status Advance(const Orders& orders);
+  // Whether a region is waiting for its turn, so that Advance should be called again soon.
+  bool waiting() const { return waiting_; }
 
  private:
+  struct Turn {
+    int64_t began_ms = 0;
+    bool flushed_ahead = false;
+  };
+
   Status Advance(Replica& parent, const RegionRecord& region);
   Status MakeDaughters(Replica& parent, const SplitIntent& split);
 
   ReplicaSet& replicas_;
   const StepObserver on_step_;
-  std::set<RegionId> flushed_ahead_;
+  std::map<RegionId, Turn> turns_;
+  bool waiting_ = false;
 };
 
 }  // namespace regiondb

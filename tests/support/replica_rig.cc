@@ -40,7 +40,7 @@ TestMutation PutOf(const std::string& row, const std::string& column, const std:
 
 ReplicaRig::Server::Server(ReplicaRig& rig)
     : shelf(rig.folder() + "/regions", {.compaction_threads = 2, .disk_reserve = 0}),
-      wal({rig.folder() + "/wal", 64 * kKiB, 42,
+      wal({rig.folder() + "/wal", 64 * kKiB, 42, Millis(0),
            [&rig](const File& file) { return rig.sync(file); },
            [this] { replicas.Attend(Task::kSync); }}),
       context{kSelf, wal, shelf, agenda, [&rig] { return rig.now_ms.load(); }},
