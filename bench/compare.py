@@ -11,7 +11,7 @@ from typing import Any
 
 import mongodb_cluster
 import regiondb_cluster
-from regiondb_cluster import await_quiet, program
+from regiondb_cluster import await_quiet, program, spread
 
 WORKLOADS = ("load", "C", "scan", "E", "A")
 PEERS = ("one mongod", "three replicas")
@@ -84,9 +84,7 @@ class Report:
         if ours not in self.rounds[0] or theirs not in self.rounds[0]:
             return ""
         ratios = [one[ours][field] / one[theirs][field] for one in self.rounds]
-        digits = 1 if min(ratios) >= 3 else 2
-        low, middle, high = (f"{pick(ratios):.{digits}f}" for pick in (min, statistics.median, max))
-        return f"{middle}× ({low} to {high})"
+        return spread(ratios, "×", 1 if min(ratios) >= 3 else 2)
 
     def print(self) -> None:
         print_table(["Work", "Per second", "Median µs", "99% µs", "CPU µs each"], [

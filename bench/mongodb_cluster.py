@@ -73,7 +73,8 @@ class MongoDb:
     def start(self, replicated: bool) -> None:
         if replicated:
             config = self.start_replica_set("config", "--configsvr", [self.port + 1])
-            shard = self.start_replica_set("shard", "--shardsvr", [self.port + i for i in (2, 3, 4)])
+            members = [self.port + i for i in (2, 3, 4)]
+            shard = self.start_replica_set("shard", "--shardsvr", members)
             self.spawn("mongos", self.port, "--configdb", config)
             command(self.port, addShard=shard)
             command(self.port, balancerStop=1)

@@ -4,7 +4,6 @@ import argparse
 import concurrent.futures
 import contextlib
 import os
-import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,10 +11,11 @@ from typing import Any
 
 import regiondb_cluster
 from regiondb_cluster import (MIB, Cluster, await_quiet, cpu_seconds, process_field, program,
-                              running, talking_to)
+                              running, spread, talking_to)
 
 Figures = Iterator[tuple[str, str]]
 TABLE = "bench:ycsb"
+TABLE_FILES = "data/*/regions/*/*/*.ldb"
 ROW_BYTES = 20 + 10 * (6 + 100)  # Its key, and the names and values of its fields.
 MEMTABLE_BUDGET = 256 * MIB
 
@@ -30,11 +30,6 @@ def memory(pids: list[int], field: str) -> str:
     return f"{max(process_field(pid, 'status', field) for pid in pids) / 1024:.0f} MiB"
 
 
-def spread(values: list[float], unit: str, digits: int = 0) -> str:
-    low, middle, high = (f"{pick(values):.{digits}f}" for pick in (min, statistics.median, max))
-    return f"{middle}{unit} ({low} to {high})"
-
-
 @contextlib.contextmanager
 def without_page_cache(cluster: Cluster) -> Iterator[None]:
     """Evicts the table files again and again."""
@@ -42,7 +37,7 @@ def without_page_cache(cluster: Cluster) -> Iterator[None]:
 
     def evict() -> None:
         while not done.wait(0.2):
-            for path in cluster.folder.glob("data/*/regions/*/*/*.ldb"):
+            for path in cluster.folder.glob(TABLE_FILES):
                 with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
@@ -88,7 +83,7 @@ def data(port: int) -> Figures:
         yield "Slowest batch of the load", f"{load['max_us'] / 1000:,.0f} ms"
         yield ("Peak memory of a server",
                f"{memory(pids, 'VmHWM')}, of a budget of {(cache + MEMTABLE_BUDGET) / MIB:.0f}")
-        yield "Bytes written for each raw byte of a replica, the WAL's included", f"{written / raw:.1f}"
+        yield "Bytes written for each raw byte of a replica", f"{written / raw:.1f}"
         yield "Disk used for each raw byte of a replica", f"{used / raw:.2f}"
 
 
@@ -98,10 +93,10 @@ def rearrange(cluster: Cluster, until: float) -> int:
     while time.monotonic() + 3 < until:
         time.sleep(3)
         regions = cluster.call("regions", TABLE)
-        region = max(regions, key=lambda one: one["bytes"])
+        region = max(regions, key=lambda one: int(one["bytes"]))
         if events % 2 == 0:
-            middle = (int(region["start"][4:] or "0", 16) + int(region["end"][4:] or "f" * 16, 16)) // 2
-            cluster.call("split", TABLE, f"user{middle:016x}")
+            start, end = int(region["start"][4:] or "0", 16), int(region["end"][4:] or "f" * 16, 16)
+            cluster.call("split", TABLE, f"user{(start + end) // 2:016x}")
         else:
             cluster.call("move", TABLE, region["id"], min({1, 2, 3, 4} - set(region["replicas"])))
         events += 1
@@ -109,19 +104,20 @@ def rearrange(cluster: Cluster, until: float) -> int:
 
 
 def tail(port: int) -> Figures:
-    seconds = 30
+    seconds = 20
     for work in ("A", "C"):
         with running(port, "--servers", 4) as cluster:
             cluster.call("balancer", "off")
             cluster.bench("load")
             await_quiet(cluster.pids())
             rate = int(cluster.bench(work, "--seconds", 5, "--warm-up", "8s")["per_second"] / 2)
-            arguments = (work, "--rate", rate, "--seconds", seconds)
-            results = {"": cluster.bench(*arguments)}
-            with concurrent.futures.ThreadPoolExecutor() as pool:
-                events = pool.submit(rearrange, cluster, time.monotonic() + seconds)
-                result = cluster.bench(*arguments)
-                results[f", through {events.result()} splits and moves"] = result
+            arguments = (work, "--rate", rate, "--seconds", seconds, "--threads")
+            results = {"": cluster.bench(*arguments, 16)}
+            for threads in (16, 256):
+                with concurrent.futures.ThreadPoolExecutor() as pool:
+                    events = pool.submit(rearrange, cluster, time.monotonic() + seconds)
+                    result = cluster.bench(*arguments, threads)
+                    results[f", {threads} threads, {events.result()} splits and moves"] = result
             for during, result in results.items():
                 yield (f"{work} at {rate:,} a second{during}", ", ".join(
                     f"{name} {result[field] / 1000:.1f} ms" for name, field in (
@@ -165,7 +161,7 @@ def regions(port: int) -> Figures:
         cluster.call("import", "t", path)
 
         def flushed() -> bool:
-            return len({one.parent for one in cluster.folder.glob("data/*/regions/*/*/*.ldb")}) >= 3 * count
+            return len({one.parent for one in cluster.folder.glob(TABLE_FILES)}) >= 3 * count
 
         def read_all() -> None:
             if cluster.call("count", "t") != 10 * count:
@@ -229,9 +225,10 @@ def takeover(port: int) -> Figures:
             time.sleep(10)
             before = cpu_seconds(master)
             time.sleep(10)
-            yield "From killing the master until its standby has created a table", spread(times, " s", 1)
+            yield "From killing the master until a table is created", spread(times, " s", 1)
             yield "Records of regions sent to all servers meanwhile", spread(records, "")
-            yield "CPU of the master at rest", f"{10 * (cpu_seconds(master) - before):.0f}% of a core"
+            percent = 10 * (cpu_seconds(master) - before)
+            yield "CPU of the master at rest", f"{percent:.0f}% of a core"
             yield "Peak memory of the master", memory([master], "VmHWM")
             yield "Peak memory of ZooKeeper", memory(cluster.pids("zookeeper"), "VmHWM")
 

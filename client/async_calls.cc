@@ -4,6 +4,7 @@
 #include "client/gets.h"
 #include "client/row_decoder.h"
 #include "common/errors.h"
+#include "common/hashing.h"
 
 namespace regiondb {
 namespace {
@@ -14,6 +15,11 @@ constexpr uint64_t kMaxBytes = 64 * kMiB;
 constexpr uint64_t kBytesPerCall = 256;
 
 }  // namespace
+
+AsyncCalls::~AsyncCalls() {
+  std::unique_lock lock(mutex_);
+  room_.wait(lock, [this] { return lines_.empty(); });
+}
 
 uint64_t AsyncCalls::Call::size() const { return kBytesPerCall + row.size() + steps.size(); }
 
@@ -50,6 +56,12 @@ void AsyncCalls::Add(Kind kind, const std::shared_ptr<TableRouter>& router,
         Retry(kind.timeout).GiveUp(Busy("too many asynchronous calls are unanswered"), false));
   }
   bytes_ += call.size();
+  Enqueue(std::move(kind), router, options, std::move(call), lock);
+}
+
+void AsyncCalls::Enqueue(Kind kind, const std::shared_ptr<TableRouter>& router,
+                         const ReadOptions* options, Call call,
+                         std::unique_lock<std::mutex>& lock) {
   const auto [line, is_new] = lines_.try_emplace(std::move(kind));
   line->second.calls.push_back(std::move(call));
   if (!is_new) return;
@@ -67,12 +79,26 @@ std::vector<AsyncCalls::Call> AsyncCalls::TakeBatch(Line& line, Millis timeout) 
   const Deadline first = line.calls.front().deadline;
   std::vector<Call> calls;
   calls.reserve(std::min(line.calls.size(), kMaxBatch));
-  while (!line.calls.empty() && calls.size() < kMaxBatch &&
-         line.calls.front().deadline - first <= timeout / 16) {
+  do {
     calls.push_back(std::move(line.calls.front()));
     line.calls.pop_front();
-  }
+  } while (!line.calls.empty() && calls.size() < kMaxBatch &&
+           std::chrono::floor<Millis>(line.calls.front().deadline - first) <= timeout / 16);
   return calls;
+}
+
+// The calls stay if nobody can say where their rows are.
+void AsyncCalls::SendToTheirLines(Kind kind, const Line& line, std::vector<Call>& calls) {
+  auto call = calls.begin();
+  for (; call != calls.end(); ++call) {
+    const auto route =
+        line.router->Locate({StoredKey(*line.router->hashing(), call->row)}, call->deadline);
+    if (!route.ok()) break;
+    kind.region = (*route)->region;
+    std::unique_lock lock(mutex_);
+    Enqueue(kind, line.router, line.options ? &*line.options : nullptr, std::move(*call), lock);
+  }
+  calls.erase(calls.begin(), call);
 }
 
 void AsyncCalls::Work() {
@@ -84,8 +110,11 @@ void AsyncCalls::Work() {
     std::vector<Call> calls = TakeBatch(line, kind.timeout);
     lock.unlock();
 
-    const Retry retry(kind.timeout, calls.front().deadline);
-    line.options ? RunGets(line, calls, retry) : RunMutations(line, calls, retry);
+    if (!kind.region) SendToTheirLines(kind, line, calls);
+    if (!calls.empty()) {
+      const Retry retry(kind.timeout, calls.front().deadline);
+      line.options ? RunGets(line, calls, retry) : RunMutations(line, calls, retry);
+    }
     uint64_t bytes = 0;
     for (const Call& call : calls) bytes += call.size();
     calls.clear();

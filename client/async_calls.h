@@ -20,6 +20,8 @@ namespace regiondb {
 // at a time sends a batch from it, so a region in trouble holds up no other. Thread-safe.
 class AsyncCalls {
  public:
+  ~AsyncCalls();  // Finishes every call first.
+
   std::future<Result<Row>> Get(const std::shared_ptr<TableRouter>& router, Millis timeout,
                                std::string_view row, const ReadOptions& options);
   std::future<Status> Apply(const std::shared_ptr<TableRouter>& router, Millis timeout,
@@ -37,7 +39,7 @@ class AsyncCalls {
   };
   // What the calls of one batch must have in common.
   struct Kind {
-    RegionId region;
+    RegionId region;  // None, until it has been looked up.
     const TableRouter* router = nullptr;
     Millis timeout{};
     std::string selection{};  // These three are for gets.
@@ -55,6 +57,10 @@ class AsyncCalls {
 
   void Add(Kind kind, const std::shared_ptr<TableRouter>& router, const ReadOptions* options,
            Call call);
+  // It may let go of the lock.
+  void Enqueue(Kind kind, const std::shared_ptr<TableRouter>& router, const ReadOptions* options,
+               Call call, std::unique_lock<std::mutex>& lock);
+  void SendToTheirLines(Kind kind, const Line& line, std::vector<Call>& calls);
   void Work();
   static std::vector<Call> TakeBatch(Line& line, Millis timeout);
   static void RunGets(const Line& line, std::span<Call> calls, const Retry& retry);
@@ -66,7 +72,7 @@ class AsyncCalls {
   std::deque<Lines::iterator> ready_;
   uint64_t bytes_ = 0;
   size_t workers_ = 0;
-  Helpers helpers_;  // Last, so that destroying it first finishes every call.
+  Helpers helpers_;  // Last, so that its threads end first.
 };
 
 }  // namespace regiondb

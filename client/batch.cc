@@ -157,9 +157,8 @@ class BatchRun {
     size_t size = batch_.selection.size();
     for (const ServerCall::Part& part : call.parts) operations += part.positions.size();
     for (const wire::RegionCall& region : call.request.calls) size += region.operations.size();
-    return first_round_ && !batch_.filtered && batch_.range_hashing == nullptr &&
-           operations <= kMaxSharedOperations && size <= kMaxSharedSize &&
-           retry_.AttemptTimeout() > 2 * CallSharing::kTimeout;
+    return first_round_ && !batch_.alone && operations <= kMaxSharedOperations &&
+           size <= kMaxSharedSize && retry_.AttemptTimeout() > 2 * CallSharing::kTimeout;
   }
 
   void Send(ServerCall& call) const {

@@ -17,7 +17,8 @@ struct Batch {
   bool writes = false;
   std::string_view selection;  // These two are for gets.
   bool allow_stale = false;
-  bool filtered = false;  // The gets may take long.
+  // It may take long, or a retry may be answered with less, so it shares no call.
+  bool alone = false;
   // Set for a step in deleting a range: the one operation's row and steps are its bounds, as stored
   // keys made with this. If the table has another by now, the step fails with kWrongRegion.
   const Hashing* range_hashing = nullptr;

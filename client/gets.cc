@@ -32,7 +32,7 @@ std::vector<Status> RunGets(const std::shared_ptr<TableRouter>& router,
                   {.operations = gets,
                    .selection = selection,
                    .allow_stale = options.allow_stale,
-                   .filtered = !options.filter.text().empty(),
+                   .alone = !options.filter.text().empty(),
                    .on_outcome = std::ref(on_outcome)},
                   retry);
 }

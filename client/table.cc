@@ -1,5 +1,7 @@
 #include "regiondb/table.h"
 
+#include <algorithm>
+
 #include "client/async_calls.h"
 #include "client/batch.h"
 #include "client/gets.h"
@@ -29,12 +31,21 @@ Status DeleteStored(TableRouter& router, Millis timeout, const Hashing& hashing,
     const Operation step{0, *from, range.stop};
     const Batch batch{.operations = {&step, 1},
                       .writes = true,
+                      .alone = true,
                       .range_hashing = &hashing,
                       .on_outcome = on_outcome};
     RETURN_IF_ERROR(RunBatch(router, batch, Retry(timeout)).front());
     from = std::move(next);
   }
   return {};
+}
+
+// A retry is told the values only if they are small.
+bool MayMakeLargeValues(std::string_view packed) {
+  constexpr size_t kMaxIncrements = 100;
+  const Result<std::vector<Step>> steps = DecodeSteps(packed, Limits());
+  return !steps.ok() || steps->size() > kMaxIncrements ||
+         std::ranges::count(*steps, StepKind::kAppend, &Step::kind) > 0;
 }
 
 }  // namespace
@@ -94,7 +105,10 @@ Result<std::vector<StampedValue>> Table::MutateStamped(const Mutation& mutation)
     return in.ok() ? Status() : MalformedReply();
   };
   const Operation operation{0, mutation.row_, mutation.steps_};
-  const Batch batch{.operations = {&operation, 1}, .writes = true, .on_outcome = on_outcome};
+  const Batch batch{.operations = {&operation, 1},
+                    .writes = true,
+                    .alone = MayMakeLargeValues(mutation.steps_),
+                    .on_outcome = on_outcome};
   RETURN_IF_ERROR(RunBatch(*router_, batch, Retry(timeout_)).front());
   return values;
 }

@@ -3,6 +3,7 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "common/errors.h"
@@ -70,8 +71,11 @@ Status SplitSteps::Advance(Replica& parent, const RegionRecord& region) {
   // While the region still serves, so that little is left to flush once it does not.
   if (!std::exchange(turns_[parent.region()].flushed_ahead, true)) {
     RETURN_IF_ERROR(parent.Rotate());
-    const auto store = facts.report.phase == ReplicaPhase::kServing ? parent.store() : nullptr;
-    if (store != nullptr) store->AwaitQuiet(After(kMaxFlushAheadWait));
+    if (const std::shared_ptr<RegionStore> store = parent.store()) {
+      std::ignore = store->PrepareCheckpoints(2);  // It only saves time.
+      if (facts.report.phase == ReplicaPhase::kServing)
+        store->AwaitQuiet(After(kMaxFlushAheadWait));
+    }
     on_step_("split: flushed ahead");
   }
   return facts.report.phase == ReplicaPhase::kServing ? parent.Seal(split) : Status();

@@ -216,21 +216,48 @@ Status LevelDbStore::Rotate() {
 
 bool LevelDbStore::AwaitQuiet(Deadline deadline) const { return env_->AwaitQuiet(deadline); }
 
+// While a database is open, no two of its tables have the same name. Those in `folder` that have
+// since become obsolete go when that is opened.
+Status LevelDbStore::LinkTables(const std::string& folder) const {
+  ASSIGN_OR_RETURN(const std::vector<std::string> linked, ListFolder(folder));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder_));
+  for (const std::string& name : names) {
+    if (!IsTable(name) || std::ranges::binary_search(linked, name)) continue;
+    const std::string table = fmt::format("{}/{}", folder_, name);
+    if (link(table.c_str(), fmt::format("{}/{}", folder, name).c_str()) != 0) {
+      return SystemError("link", table);
+    }
+  }
+  return {};
+}
+
+Status LevelDbStore::PrepareCheckpoints(int count) {
+  prepared_.clear();
+  for (int i = 0; i < count && db_ != nullptr; ++i) {
+    const std::string folder = fmt::format("{}/ahead-{}", folder_, i);
+    RETURN_IF_ERROR(RemoveTree(folder));
+    RETURN_IF_ERROR(CreateFolder(folder));
+    RETURN_IF_ERROR(env_->WithFilesKept([&] { return LinkTables(folder); }));
+    RETURN_IF_ERROR(SyncFolder(folder));
+    prepared_.push_back(folder);
+  }
+  return {};
+}
+
 Status LevelDbStore::Checkpoint(const std::string& folder) const {
   RETURN_IF_ERROR(CreateFolder(folder));
+  if (!prepared_.empty()) {
+    const std::string prepared = std::move(prepared_.back());
+    prepared_.pop_back();
+    if (rename(prepared.c_str(), folder.c_str()) != 0) return SystemError("rename", prepared);
+  }
   return env_->WithFilesKept([&]() -> Status {
     // The manifest first, so that every table it names is among those linked. It is copied, not
     // linked, since LevelDB appends to it.
     ASSIGN_OR_RETURN(const std::string manifest, ManifestName(folder_));
     ASSIGN_OR_RETURN(const std::string edits, ReadFile(folder_ + "/" + manifest));
     RETURN_IF_ERROR(CheckManifest(folder_ + "/" + manifest));
-    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder_));
-    for (const std::string& name : names) {
-      const std::string table = fmt::format("{}/{}", folder_, name);
-      if (IsTable(name) && link(table.c_str(), fmt::format("{}/{}", folder, name).c_str()) != 0) {
-        return SystemError("link", table);
-      }
-    }
+    RETURN_IF_ERROR(LinkTables(folder));
     const std::string copy = folder + "/" + manifest;
     RETURN_IF_ERROR(WriteFile(copy, edits));
     RETURN_IF_ERROR(WriteFile(folder + "/CURRENT", manifest + "\n"));

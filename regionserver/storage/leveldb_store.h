@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "regionserver/storage/region_store.h"
 #include "regionserver/storage/value_cache.h"
@@ -31,6 +32,7 @@ class LevelDbStore : public RegionStore {
   Status Rotate() override;
   bool AwaitQuiet(Deadline deadline) const override;
   Status Checkpoint(const std::string& folder) const override;
+  Status PrepareCheckpoints(int count) override;
 
  private:
   LevelDbStore(StoreResources& resources, std::string folder);
@@ -38,6 +40,7 @@ class LevelDbStore : public RegionStore {
   Status OpenDatabase(bool create);
   Status CreateDatabase();
   Status SyncCreation();
+  Status LinkTables(const std::string& folder) const;
   Result<Written> Write(std::span<const std::string_view> lists);
 
   StoreResources& resources_;
@@ -46,8 +49,9 @@ class LevelDbStore : public RegionStore {
   mutable ValueCache values_;
   std::unique_ptr<leveldb::DB> owned_db_;
   std::atomic<leveldb::DB*> db_ = nullptr;
-  bool unsynced_ = false;  // It has been created, and not yet flushed.
-  std::string put_off_;    // Changes applied before there was a database.
+  mutable std::vector<std::string> prepared_;  // Folders with links to most of the tables.
+  bool unsynced_ = false;                      // It has been created, and not yet flushed.
+  std::string put_off_;                        // Changes applied before there was a database.
 };
 
 }  // namespace regiondb

@@ -79,6 +79,9 @@ class RegionStore {
   // Makes `folder` an independent store of the flushed data, out of hard links. It and its name are
   // durable on return; after a crash before then, it may be anything.
   virtual Status Checkpoint(const std::string& folder) const = 0;
+  // Does ahead the part of the next `count` checkpoints that grows with the store. It is for the
+  // thread that will make them, and for a store that is to be removed afterwards.
+  virtual Status PrepareCheckpoints(int /*count*/) { return {}; }
 };
 
 }  // namespace regiondb

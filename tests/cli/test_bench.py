@@ -1,6 +1,6 @@
 import json
 
-from support import ClusterTest
+from support import BUILD, ClusterTest, run
 
 QUICK = ("--seconds", 1, "--warm-up", "0s", "--threads", 4)
 
@@ -37,6 +37,20 @@ class Bench(ClusterTest):
         self.assert_fails(1, f"row '{row}' has a wrong value in 'field1'", "bench", "scan", *table)
         self.cluster.ok("delete", "wrong", row)
         self.assert_fails(1, "a scan found 249 rows of 250", "bench", "scan", *table, "--rows", 250)
+
+    def test_the_other_programs_of_the_comparison_run(self):
+        self.loaded("bench:ycsb")
+        gateway = self.cluster.json("status")["gateways"][0]
+        for program, *arguments in [
+                ("floor-bench", "echo"), ("floor-bench", "sync", self.cluster.scratch / "file"),
+                ("gateway-bench", "C", "--thrift1", gateway["address"]),
+                ("gateway-bench", "scan", "--thrift1", gateway["address"]),
+                ("gateway-bench", "C", "--thrift2", gateway["thrift2_address"]),
+                ("wide-row-bench", self.cluster.json("status")["servers"][0]["address"],
+                 self.new_table(), 20_000)]:
+            result = run(BUILD / "bin" / program, *arguments, *QUICK)
+            self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertGreater(json.loads(result.stdout)["count"], 0)
 
     def test_it_leaves_a_users_table_alone(self):
         table = self.new_table()

@@ -30,12 +30,3 @@ class InstalledLibrary(ClusterTest):
         self.assertEqual(self.succeed(build / "hello", address),
                          "ada was born in 1815\nturing was born in 1912\n")
         self.assertEqual(self.succeed(build / "readings", address).split()[1::2], ["9", "8"])
-
-    def test_the_benchmark_runs_every_phase(self):
-        address = self.cluster.json("status")["servers"][0]["address"]
-        output = self.succeed(BUILD / "bin/regiondb-bench", "--connect", address,
-                              "--rows", "500", "--threads", "2", "--seconds", "1")
-        self.assertEqual(set(re.findall(r'"phase":"(.*?)"', output)),
-                         {"load", "A", "echo", "C", "C/echo", "E", "scan", "split",
-                          "thrift1", "thrift1/C", "thrift2", "thrift2/C", "thrift1-scan",
-                          "thrift1-scan/scan"})

@@ -39,6 +39,13 @@ TEST(Async, EachCallHasItsOwnOutcome) {
   }
 }
 
+TEST(Async, AnyTimeoutEnds) {
+  const TestCluster cluster({.servers = 1});
+  const Table table = cluster.CreateTable({"t"});
+  EXPECT_OK(table.WithTimeout(std::chrono::milliseconds::max()).GetAsync("a").get());
+  EXPECT_ERROR(table.WithTimeout(-1s).GetAsync("a").get(), kDeadlineExceeded, "gave up");
+}
+
 TEST(Async, TheLastHandleWaitsForCallsWhoseFuturesWereDropped) {
   const TestCluster cluster;
   const Table table = cluster.CreateTable({"t"});
@@ -54,10 +61,13 @@ TEST(Async, TheLastHandleWaitsForCallsWhoseFuturesWereDropped) {
 
 TEST(Async, ARegionThatIsDownHoldsUpNoOther) {
   TestCluster cluster;
-  const Table table = cluster.CreateTable({.name = "t", .split_keys = {"m"}, .replicas = 1});
+  // More regions than one lookup brings, so that the last one's route is not cached.
+  const Table table =
+      cluster.CreateTable({.name = "t", .split_keys = Numbered("m{:03}", 299), .replicas = 1});
   const std::string down = cluster.ServerOf("t", "a");
   ASSERT_NE(down, cluster.ServerOf("t", "z"));
   cluster.Stop(down);
+  EXPECT_FALSE(table.WithTimeout(200ms).Get("a").ok());
   std::vector<std::future<Status>> waiting(100);
   for (auto& write : waiting) write = table.ApplyAsync(Mutation("a").Increment("f:n"));
   EXPECT_OK(table.ApplyAsync(Mutation("z").Put("f:v", "v")).get());
@@ -97,6 +107,22 @@ TEST(SharedCalls, EveryIncrementCountsOnceThroughSplitsAFreezeAndAKill) {
   ASSERT_TRUE(goes_on());
   cluster.Stop(cluster.ServerOf("t", rows.back()));
   EXPECT_TRUE(goes_on());
+}
+
+TEST(SharedCalls, AnAppendKeepsItsLargeValueThroughASlowSync) {
+  const TestCluster cluster({.servers = 1, .hangable = true});
+  const Table table = cluster.CreateTable({"t"});
+  const std::string large(5000, 'x');
+  cluster.HangDisk("regionserver-1", true);
+  std::vector<std::jthread> threads(32);
+  for (size_t i = 0; i < threads.size(); ++i) {
+    threads[i] = std::jthread(
+        [&, i] { EXPECT_OK(table.Mutate(Mutation(std::to_string(i)).Append("f:v", large))); });
+  }
+  EXPECT_FALSE(table.WithTimeout(700ms).Put("other", "f:v", "v").ok());
+  cluster.HangDisk("regionserver-1", false);
+  threads.clear();
+  EXPECT_EQ(cluster.client().counters().shared_requests, 0);
 }
 
 TEST(SharedCalls, CanBeTurnedOff) {

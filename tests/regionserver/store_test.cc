@@ -48,6 +48,27 @@ TEST(Store, ATableFileHoldsWhatWasAppended) {
   EXPECT_FALSE(unwritable->Append(all).ok());
 }
 
+TEST(Store, APreparedCheckpointHasWhatWasFlushedAndCompactedSince) {
+  const ScratchFolder folder;
+  StoreResources resources({});
+  const std::shared_ptr<RegionStore> store = *LevelDbStore::Open(resources, folder.path() + "/db");
+  for (int round = 0; round < 12; ++round) {
+    std::string changes;
+    PutChange(changes, {keys::Head("all"), std::to_string(round)});
+    PutChange(changes, {keys::Head(std::to_string(round)), "v"});
+    ASSERT_OK(store->Apply({{changes}}));
+    ASSERT_OK(store->Flush());
+    if (round == 3) ASSERT_OK(store->PrepareCheckpoints(2));
+  }
+  for (const char* name : {"/lower", "/upper", "/unprepared"}) {
+    ASSERT_OK(store->Checkpoint(folder.path() + name));
+    const auto copy = *LevelDbStore::Open(resources, folder.path() + name);
+    EXPECT_EQ(*copy->Get(keys::Head("all")), "11");
+    for (int row = 0; row < 12; ++row) EXPECT_EQ(*copy->Get(keys::Head(std::to_string(row))), "v");
+  }
+  EXPECT_FALSE(PathExists(folder.path() + "/db/ahead-0"));
+}
+
 TEST(ValueCache, NeverKeepsAValueThatAWriteMayHaveReplaced) {
   const std::unique_ptr<leveldb::Cache> shared(leveldb::NewLRUCache(kMiB));
   ValueCache cache(*shared);

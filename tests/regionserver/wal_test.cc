@@ -119,14 +119,14 @@ TEST_F(WalTest, AReusedSegmentDoesNotReplayItsOldRecords) {
 TEST_F(WalTest, SparesAreKeptWhileItIsWrittenAndThenGoOneAtATime) {
   spare_time_ = kPatience;
   ASSERT_OK(Open());
-  WriteAll(std::vector<std::string>(48, "a"));
+  WriteAll(std::vector<std::string>(56, "a"));
   const auto spares_after_trim = [&] {
-    EXPECT_OK(wal_->Trim(6));
+    EXPECT_OK(wal_->Trim(7));
     return FilesIn(folder_.path(), ".spare").size();
   };
-  EXPECT_EQ(spares_after_trim(), 5);
+  EXPECT_EQ(spares_after_trim(), 6);
   spare_time_ = {};
-  ASSERT_OK(Open());  // It takes one.
+  ASSERT_OK(Open());  // Closing takes one, and opening another.
   for (const size_t left : {3, 2, 2}) EXPECT_EQ(spares_after_trim(), left);
 }
 
