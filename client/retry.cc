@@ -29,7 +29,7 @@ bool Retry::Pause() {
   const Millis jitter(pause_.count() > 0 ? RandomId() % pause_.count() : 0);
   std::this_thread::sleep_until(std::min(After((pause_ + jitter) / 2), deadline_));
   pause_ = std::clamp(2 * pause_, Millis(2), kMaxPause);
-  return Remaining(deadline_) > std::min(kMinAttempt, timeout_ / 10);
+  return Remaining(deadline_) > std::clamp(timeout_ / 10, Millis(0), kMinAttempt);
 }
 
 void Retry::NoteReason(Status& reason, const Status& latest) const {

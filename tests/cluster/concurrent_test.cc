@@ -44,6 +44,7 @@ TEST(Async, AnyTimeoutEnds) {
   const Table table = cluster.CreateTable({"t"});
   EXPECT_OK(table.WithTimeout(std::chrono::milliseconds::max()).GetAsync("a").get());
   EXPECT_ERROR(table.WithTimeout(-1s).GetAsync("a").get(), kDeadlineExceeded, "gave up");
+  EXPECT_ERROR(table.WithTimeout(-1s).Get("a"), kDeadlineExceeded, "gave up");
 }
 
 TEST(Async, TheLastHandleWaitsForCallsWhoseFuturesWereDropped) {
