@@ -136,12 +136,11 @@ def split(port: int) -> Figures:
             cluster.call("create", table)
             cluster.call("import", table, path)
             path.unlink()
-        await_quiet(cluster.pids())
         for table, size in sizes.items():
             pauses = []
-            with talking_to("steady-writer", cluster.addresses(), table, "a") as longest_gap:
-                for cut in range(1, 8):  # Only a few rows go, so the rest stays as large.
-                    time.sleep(1)
+            for cut in (1, 2, 3):  # Only one row goes, so the rest stays as large.
+                await_quiet(cluster.pids())
+                with talking_to("steady-writer", cluster.addresses(), table, "a") as longest_gap:
                     longest_gap()
                     cluster.call("split", table, f"r{size // row_size - cut:09}")
                     pauses.append(float(longest_gap()))
