@@ -26,7 +26,7 @@ Result<std::string> Measure(const CommandLine& line) {
     }
     RETURN_IF_ERROR(table.Apply(mutation));
   }
-  const Operation write = [&](Random& random) -> Result<Done> {
+  Operation write = [&](Random& random) -> Result<Done> {
     RETURN_IF_ERROR(table.Put(row, column(random() % columns), value(random())));
     return Done{1, true};
   };

@@ -66,7 +66,8 @@ Result<std::vector<Change>> LastChanges(std::span<const std::string_view> lists)
   }
   std::ranges::reverse(changes);
   std::ranges::stable_sort(changes, {}, &Change::key);
-  changes.erase(std::ranges::unique(changes, {}, &Change::key).begin(), changes.end());
+  const auto same_key = [](const Change& a, const Change& b) { return a.key == b.key; };
+  changes.erase(std::unique(changes.begin(), changes.end(), same_key), changes.end());
   return changes;
 }
 

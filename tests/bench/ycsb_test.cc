@@ -71,7 +71,7 @@ TEST(BenchRows, AnyWrongByteOrMisplacedValueIsFound) {
 
 // Only lower bounds, which hold on any machine.
 TEST(Driver, AtAFixedRateAStallIsChargedToEveryOperationThatItDelays) {
-  const Operation stalls_once = [first = true](Random&) mutable -> Result<Done> {
+  Operation stalls_once = [first = true](Random&) mutable -> Result<Done> {
     if (std::exchange(first, false)) std::this_thread::sleep_for(200ms);
     return Done();
   };
