@@ -110,7 +110,9 @@ def tail(port: int) -> Figures:
             cluster.call("balancer", "off")
             cluster.bench("load")
             await_quiet(cluster.pids())
-            rate = int(cluster.bench(work, "--seconds", 5, "--warm-up", "8s")["per_second"] / 2)
+            # This fills the cache, without which the peak would be too low.
+            cluster.bench("C", "--seconds", 8, "--batch", 100, "--distribution", "uniform")
+            rate = int(cluster.bench(work, "--seconds", 5, "--warm-up", "3s")["per_second"] / 2)
             arguments = (work, "--rate", rate, "--seconds", seconds, "--threads")
             results = {"": cluster.bench(*arguments, 16)}
             for threads in (16, 256):
