@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace regiondb {
 
@@ -35,17 +36,21 @@ class Decoder {
   bool done() const { return rest_.empty(); }
   std::string_view rest() const { return rest_; }
 
-  uint8_t Byte() {
+  [[gnu::always_inline]] uint8_t Byte() {
     const std::string_view byte = Take(1);
     return byte.empty() ? 0 : static_cast<uint8_t>(byte[0]);
   }
 
-  uint64_t Varint() {
+  [[gnu::always_inline]] uint64_t Varint() {
     if (!rest_.empty() && static_cast<uint8_t>(rest_.front()) < 0x80) return Byte();
-    return LongVarint();
+    // By value, so that the caller's own decoder need not be in memory.
+    const auto [number, size] = LongVarint(rest_);
+    if (size == 0) Fail();
+    rest_.remove_prefix(size);
+    return number;
   }
 
-  int64_t Int64() { return static_cast<int64_t>(Varint()); }
+  [[gnu::always_inline]] int64_t Int64() { return static_cast<int64_t>(Varint()); }
 
   uint64_t Fixed64() {
     uint64_t number = 0;
@@ -53,7 +58,7 @@ class Decoder {
     return number;
   }
 
-  std::string_view Bytes() { return Take(Varint()); }
+  [[gnu::always_inline]] std::string_view Bytes() { return Take(Varint()); }
 
   void Fail() {
     ok_ = false;
@@ -61,18 +66,18 @@ class Decoder {
   }
 
  private:
-  uint64_t LongVarint() {
+  // With how many bytes it takes, or zeros if it does not end.
+  static std::pair<uint64_t, size_t> LongVarint(std::string_view bytes) {
     uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint8_t byte = Byte();
-      number |= static_cast<uint64_t>(byte & 0x7F) << shift;
-      if (byte < 0x80) return number;
+    for (size_t i = 0; i < bytes.size() && 7 * i < 64; ++i) {
+      const auto byte = static_cast<uint8_t>(bytes[i]);
+      number |= static_cast<uint64_t>(byte & 0x7F) << 7 * i;
+      if (byte < 0x80) return {number, i + 1};
     }
-    Fail();
-    return 0;
+    return {};
   }
 
-  std::string_view Take(uint64_t size) {
+  [[gnu::always_inline]] std::string_view Take(uint64_t size) {
     if (size > rest_.size()) {
       Fail();
       return {};

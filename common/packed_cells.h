@@ -94,7 +94,8 @@ class CellReader {
     }
   }
 
-  bool Next() {
+  // Inlined, its state stays in registers.
+  [[gnu::always_inline]] bool Next() {
     if (in_.done()) return false;
     const uint8_t flags = flags_ = in_.Byte();
     if (flags > cell_flags::kAll) in_.Fail();

@@ -1,6 +1,7 @@
 add_library(regiondb_regionserver STATIC
-    audit.cc data_folder.cc flusher.cc master_link.cc orders.cc reconciler.cc region_server.cc
-    region_service.cc replica.cc replica_requests.cc replica_set.cc replica_stream.cc wal_keeper.cc
+    audit.cc data_folder.cc flusher.cc master_link.cc orders.cc pacer.cc reconciler.cc
+    region_server.cc region_service.cc replica.cc replica_requests.cc replica_set.cc
+    replica_stream.cc wal_keeper.cc
     load/traffic_meter.cc load/traffic_pattern.cc merge/merge_build.cc merge/merge_steps.cc
     peers/copy_lane.cc peers/entry_lanes.cc peers/inbox.cc peers/lane.cc peers/lease_lane.cc
     peers/replicator.cc

@@ -7,7 +7,8 @@
 #include "common/process/daemon.h"
 #include "regionserver/merge/merge_build.h"
 #include "regionserver/orders.h"
-#include "regionserver/peers/lane.h"
+#include "regionserver/pacer.h"
+#include "regionserver/replica_set.h"
 
 namespace regiondb {
 
@@ -27,7 +28,7 @@ class MergeSteps {
   Status Drop(RegionId merged);
 
   ReplicaSet& replicas_;
-  CopyPacer pacer_;
+  Pacer pacer_;
   int64_t rest_until_ms_ = 0;
   const StepObserver on_step_;
   std::map<RegionId, std::unique_ptr<MergeBuild>> builds_;

@@ -15,7 +15,7 @@ constexpr int64_t kLongestRestMs = 5000;
 
 class CopyLane : public Lane {
  public:
-  CopyLane(const ReplicaSet& replicas, ServerId peer, CopyPacer& pacer)
+  CopyLane(const ReplicaSet& replicas, ServerId peer, Pacer& pacer)
       : Lane(replicas, {Task::kCopy, peer}), pacer_(pacer) {}
 
  private:
@@ -83,7 +83,7 @@ class CopyLane : public Lane {
     rest_ms_ = std::min(2 * rest_ms_, kLongestRestMs);
   }
 
-  CopyPacer& pacer_;
+  Pacer& pacer_;
   std::unique_ptr<ReplicaStream> stream_;
   CopyChunk chunk_;
   int64_t rest_ms_ = kFirstRestMs;  // Before a copy that has failed is tried again.
@@ -91,7 +91,7 @@ class CopyLane : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> NewCopyLane(const ReplicaSet& replicas, ServerId peer, CopyPacer& pacer) {
+std::unique_ptr<Lane> NewCopyLane(const ReplicaSet& replicas, ServerId peer, Pacer& pacer) {
   return std::make_unique<CopyLane>(replicas, peer, pacer);
 }
 

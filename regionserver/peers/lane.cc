@@ -52,16 +52,7 @@ void Lane::WithLeadership(RegionId region, const std::function<void(Leadership&)
   });
 }
 
-int64_t CopyPacer::Spend(uint64_t bytes, int64_t now_ms) {
-  // The time that the last chunk took to send counts, up to a point.
-  constexpr int64_t kCreditMs = 20;
-  const std::lock_guard lock(mutex_);
-  free_at_us_ = std::max(free_at_us_, (now_ms - kCreditMs) * 1000) +
-                static_cast<int64_t>(bytes * 1'000'000 / rate_);
-  return free_at_us_ / 1000;
-}
-
-std::unique_ptr<Lane> NewLane(const ReplicaSet& replicas, Agenda::Queue queue, CopyPacer& pacer) {
+std::unique_ptr<Lane> NewLane(const ReplicaSet& replicas, Agenda::Queue queue, Pacer& pacer) {
   if (queue.task == Task::kEntries) return NewEntryLane(replicas, queue.peer);
   if (queue.task == Task::kCatchUp) return NewCatchUpLane(replicas, queue.peer);
   if (queue.task == Task::kLeases) return NewLeaseLane(replicas, queue.peer);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "regionserver/pacer.h"
 #include "regionserver/replica_set.h"
 
 namespace regiondb {
@@ -51,26 +52,12 @@ class Lane {
   std::atomic<int64_t> waiting_since_ms_ = kNever;
 };
 
-// Spreads all of a server's copies over time. Thread-safe.
-class CopyPacer {
- public:
-  explicit CopyPacer(uint64_t bytes_per_second) : rate_(bytes_per_second) {}
-
-  // When the next chunk may be sent, now that this much has been.
-  int64_t Spend(uint64_t bytes, int64_t now_ms);
-
- private:
-  const uint64_t rate_;
-  std::mutex mutex_;
-  int64_t free_at_us_ = 0;
-};
-
-std::unique_ptr<Lane> NewLane(const ReplicaSet& replicas, Agenda::Queue queue, CopyPacer& pacer);
+std::unique_ptr<Lane> NewLane(const ReplicaSet& replicas, Agenda::Queue queue, Pacer& pacer);
 
 // One for each of the agenda's tasks for a peer.
 std::unique_ptr<Lane> NewEntryLane(const ReplicaSet& replicas, ServerId peer);
 std::unique_ptr<Lane> NewCatchUpLane(const ReplicaSet& replicas, ServerId peer);
 std::unique_ptr<Lane> NewLeaseLane(const ReplicaSet& replicas, ServerId peer);
-std::unique_ptr<Lane> NewCopyLane(const ReplicaSet& replicas, ServerId peer, CopyPacer& pacer);
+std::unique_ptr<Lane> NewCopyLane(const ReplicaSet& replicas, ServerId peer, Pacer& pacer);
 
 }  // namespace regiondb

@@ -39,7 +39,7 @@ class Replicator {
   const MapCopy& map_;
   const std::string cluster_id_;
   Agenda& agenda_;
-  CopyPacer pacer_;
+  Pacer pacer_;
   std::atomic<bool> stopping_ = false;
 
   std::vector<std::thread> chores_;

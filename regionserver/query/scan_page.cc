@@ -24,9 +24,16 @@ uint64_t ExaminedPerPage(const Selection& selection) {
   return kMaxExamined / (1 + (selection.filter() ? selection.filter()->size : 0) / kTermsPerUnit);
 }
 
+RegionStore::Caching CachingOf(const RegionStore& store, const KeyRange& region,
+                               const PageRequest& request) {
+  constexpr uint64_t kShortScanRows = 10'000;
+  if (request.max_rows <= kShortScanRows) return RegionStore::Caching::kCache;
+  return store.CachingFor(keys::OfRows(request.cursor.rows.Intersect(region)));
+}
+
 class PageReader {
  public:
-  PageReader(const RegionStore& store, const CellRules& rules, const Selection& selection,
+  PageReader(Cursor cursor, const CellRules& rules, const Selection& selection,
              const PageRequest& request, int64_t now_ms)
       : request_(request),
         schema_(rules.schema),
@@ -34,7 +41,7 @@ class PageReader {
         depends_on_order_(selection.filter() && selection.filter()->DependsOnOrder()),
         reach_(selection.filter() ? selection.filter()->RowsToRead(request.reverse)
                                   : std::vector<KeyRange>(1)),
-        cursor_(store.NewCursor(RegionStore::Caching::kCache)),
+        cursor_(std::move(cursor)),
         reader_(rules, selection, request.reverse, now_ms),
         filter_(reader_.filter()) {}
 
@@ -232,7 +239,8 @@ class PageReader {
 
 Result<Page> ReadPage(const RegionStore& store, const KeyRange& region, const CellRules& rules,
                       const Selection& selection, const PageRequest& request, int64_t now_ms) {
-  return PageReader(store, rules, selection, request, now_ms).Read(region);
+  Cursor cursor = store.NewCursor(CachingOf(store, region, request));
+  return PageReader(std::move(cursor), rules, selection, request, now_ms).Read(region);
 }
 
 }  // namespace regiondb

@@ -4,6 +4,7 @@
 
 #include "common/errors.h"
 #include "common/files.h"
+#include "regionserver/pacer.h"
 #include "regionserver/replica_stream.h"
 #include "regionserver/storage/keys.h"
 #include "regionserver/storage/replica_folder.h"
@@ -66,12 +67,13 @@ class Rebuild {
   }
 
   Status Pace(uint64_t bytes) {
-    next_batch_ += std::chrono::microseconds(bytes * 1'000'000 / shelf_.settings().rebuild_rate);
-    do {
+    const Agenda& agenda = replica_->context().agenda;
+    for (const int64_t until_ms = pacer_.Spend(bytes, agenda.now_ms());;) {
       if (cancelled_() || replica_->retiring()) return Busy("the rebuild was cancelled");
-      std::this_thread::sleep_until(std::min(next_batch_, After(Millis(10))));
-    } while (Clock::now() < next_batch_);
-    return {};
+      const Millis rest(until_ms - agenda.now_ms());
+      if (rest <= Millis(0)) return {};
+      std::this_thread::sleep_for(std::min(rest, Millis(10)));
+    }
   }
 
   // Where the file system tells the disk of each freed block at once, removing a whole store makes
@@ -119,7 +121,7 @@ class Rebuild {
   ReplicaFolder folder_;
   std::unique_ptr<ReplicaStream> stream_;
   std::optional<StoreFiller> filler_;
-  Clock::time_point next_batch_ = Clock::now();
+  Pacer pacer_{shelf_.settings().rebuild_rate};
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "common/errors.h"
-#include "regionserver/peers/lane.h"
+#include "regionserver/pacer.h"
 #include "regionserver/reclaim/sweep.h"
 
 namespace regiondb {
@@ -36,7 +36,7 @@ Sweeper::Sweeper(ReplicaSet& replicas, uint64_t bytes_per_second)
 
 Result<LogIndex> Sweeper::Sweep(Replica& replica) const {
   const Agenda& agenda = replica.context().agenda;
-  CopyPacer pacer(rate_);
+  Pacer pacer(rate_);
   for (std::optional<std::string> from = ""; from;) {
     ASSIGN_OR_RETURN(SweepStep step, SweepSome(replica, *from, After(kStepWait)));
     from = std::move(step.rest);

@@ -164,6 +164,10 @@ Cursor LevelDbStore::NewCursor(Caching caching) const {
   return Cursor(db == nullptr ? leveldb::NewEmptyIterator() : db->NewIterator(Verified(caching)));
 }
 
+RegionStore::Caching LevelDbStore::CachingFor(const KeyRange& keys) const {
+  return DiskSize(keys) > resources_.cache_size() / 4 ? Caching::kBypass : Caching::kCache;
+}
+
 uint64_t LevelDbStore::DiskSize(const KeyRange& keys) const {
   uint64_t size = 0;
   const leveldb::Range range(keys.start, keys.stop);

@@ -27,6 +27,7 @@ class LevelDbStore : public RegionStore {
 
   Result<std::optional<std::string>> Get(std::string_view key) const override;
   Cursor NewCursor(Caching caching) const override;
+  Caching CachingFor(const KeyRange& keys) const override;
   uint64_t DiskSize(const KeyRange& keys) const override;
   Result<Written> Apply(std::span<const std::string_view> lists) override;
   Status Rotate() override;

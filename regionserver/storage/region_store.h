@@ -56,6 +56,8 @@ class RegionStore {
 
   virtual Result<std::optional<std::string>> Get(std::string_view key) const = 0;
   virtual Cursor NewCursor(Caching caching) const = 0;
+  // For reading all of `keys`: so much may not be worth what it would push out of the cache.
+  virtual Caching CachingFor(const KeyRange& /*keys*/) const { return Caching::kCache; }
 
   // Flushed bytes only, to the nearest block, dead ones included.
   virtual uint64_t DiskSize(const KeyRange& keys) const = 0;

@@ -66,6 +66,7 @@ class StoreEnv::StoreFile : public leveldb::WritableFile {
 
 StoreResources::StoreResources(const Settings::Storage& settings)
     : compress_(settings.compression == "snappy"),
+      cache_size_(settings.block_cache),
       cache_(leveldb::NewLRUCache(settings.block_cache)),
       filter_(leveldb::NewBloomFilterPolicy(kBloomBitsPerKey)),
       logger_(std::make_unique<SilentLogger>()),

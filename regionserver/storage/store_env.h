@@ -27,6 +27,7 @@ class StoreResources {
   leveldb::Options Options(leveldb::Env& env) const;
 
   leveldb::Cache& cache() const { return *cache_; }
+  uint64_t cache_size() const { return cache_size_; }
   JobPool& jobs() { return jobs_; }
 
   // Table files that may still be kept open. Past that, a file is opened for each read.
@@ -34,6 +35,7 @@ class StoreResources {
 
  private:
   const bool compress_;
+  const uint64_t cache_size_;
   const std::unique_ptr<leveldb::Cache> cache_;
   const std::unique_ptr<const leveldb::FilterPolicy> filter_;
   const std::unique_ptr<leveldb::Logger> logger_;

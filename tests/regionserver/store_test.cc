@@ -48,6 +48,20 @@ TEST(Store, ATableFileHoldsWhatWasAppended) {
   EXPECT_FALSE(unwritable->Append(all).ok());
 }
 
+TEST(Store, ALongScanBypassesACacheThatItWouldFlood) {
+  const ScratchFolder folder;
+  StoreResources resources({.block_cache = kMiB});
+  const std::shared_ptr<RegionStore> store = *LevelDbStore::Open(resources, folder.path() + "/db");
+  std::string changes;
+  for (int row = 100; row < 200; ++row) {
+    PutChange(changes, {keys::Head(std::to_string(row)), std::string(10 * kKiB, 'v')});
+  }
+  ASSERT_OK(store->Apply({{changes}}));
+  ASSERT_OK(store->Flush());
+  EXPECT_EQ(store->CachingFor(keys::OfRows({})), RegionStore::Caching::kBypass);
+  EXPECT_EQ(store->CachingFor(keys::OfRows({"180", ""})), RegionStore::Caching::kCache);
+}
+
 TEST(Store, APreparedCheckpointHasWhatWasFlushedAndCompactedSince) {
   const ScratchFolder folder;
   StoreResources resources({});

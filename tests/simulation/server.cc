@@ -307,7 +307,7 @@ class Server::Process {
   Inbox inbox_;
   SplitSteps splits_;
   MergeSteps merges_;
-  CopyPacer pacer_{2 * kMiB};
+  Pacer pacer_{2 * kMiB, [] { return CpuTimes(); }};
 
   std::pair<int64_t, int64_t> map_version_;
   Orders orders_;

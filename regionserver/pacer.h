@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+namespace regiondb {
+
+// Of the whole machine since it started, in any one unit.
+struct CpuTimes {
+  uint64_t idle = 0;
+  uint64_t total = 0;
+};
+
+// Zeros if the system does not say.
+CpuTimes ReadCpuTimes();
+
+// Spreads background work over time: at its rate while the processors have time to spare, and down
+// to an eighth of that when they have none, so that requests do not queue behind it. Thread-safe.
+class Pacer {
+ public:
+  explicit Pacer(uint64_t bytes_per_second, std::function<CpuTimes()> read_times = ReadCpuTimes)
+      : rate_(bytes_per_second), read_times_(std::move(read_times)) {}
+
+  // When the work may go on, now that this much has been done.
+  int64_t Spend(uint64_t bytes, int64_t now_ms);
+
+ private:
+  double ShareOfRate(int64_t now_ms);
+
+  const uint64_t rate_;
+  const std::function<CpuTimes()> read_times_;
+
+  std::mutex mutex_;
+  int64_t free_at_us_ = 0;
+  std::optional<int64_t> read_at_ms_;
+  CpuTimes times_;
+  double share_ = 1;
+};
+
+}  // namespace regiondb
