@@ -3,7 +3,7 @@
 # Installs what is missing, builds, starts a cluster on this machine, loads a sample into the table
 # quickstart:oui, and shows it splitting. Run again, it replaces that table and no other.
 set -euo pipefail
-source "$(dirname "$0")/lib/common.sh"
+source "$(dirname "$(readlink -f "$0")")/lib/common.sh"
 source "$ROOT/bin/lib/build.sh"
 source "$ROOT/bin/lib/cluster.sh"
 source "$ROOT/bin/lib/processes.sh"
@@ -31,8 +31,12 @@ has_finished_splitting() {
   [[ $regions != *splitting* && $regions != *opening* && $regions != *'"trimmed":false'* ]]
 }
 
-install_packages "${BASE_PACKAGES[@]}" ieee-data
-build_programs
+if is_installed; then
+  install_packages ieee-data
+else
+  install_packages "${BASE_PACKAGES[@]}" ieee-data
+  build_programs
+fi
 "$ROOT/bin/start-regiondb.sh" "$@"
 
 if regiondb describe "$TABLE" >/dev/null 2>&1; then regiondb drop "$TABLE" --yes >/dev/null; fi
@@ -53,6 +57,7 @@ The cluster is still running. Next, try:
   $scripts/regiondb$dir_option explain $TABLE
   $scripts/regiondb$dir_option scan $TABLE --prefix F4F5 --reverse --limit 3
   $scripts/regiondb$dir_option put $TABLE FFFFFF f:note=broadcast
-  $scripts/regiondb --help
+  $scripts/regiondb$dir_option events
+  $scripts/regiondb$dir_option            (a shell; type help)
   $scripts/stop-regiondb.sh$dir_option
 NEXT

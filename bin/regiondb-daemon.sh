@@ -9,7 +9,7 @@
 # `status` exits with 1 if it is not running. `run` keeps it in the foreground, with its log on
 # stderr, for a service manager.
 set -euo pipefail
-source "$(dirname "$0")/lib/common.sh"
+source "$(dirname "$(readlink -f "$0")")/lib/common.sh"
 source "$ROOT/bin/lib/cluster.sh"
 source "$ROOT/bin/lib/processes.sh"
 

@@ -13,7 +13,7 @@
 #
 # D remembers the port and the settings.
 set -euo pipefail
-source "$(dirname "$0")/lib/common.sh"
+source "$(dirname "$(readlink -f "$0")")/lib/common.sh"
 source "$ROOT/bin/lib/cluster.sh"
 source "$ROOT/bin/lib/processes.sh"
 
@@ -64,3 +64,5 @@ if is_running gateway-1; then
   gateway=$(<"$DIR/run/gateway-1.address")
   echo "HBase clients connect to $gateway (Thrift 1) or port $((${gateway##*:} + 1)) (Thrift 2)"
 fi
+web=$("$PROGRAMS/regiondb" --dir "$DIR" --json status | sed -n 's/.*"web":"\([^"]*\)".*/\1/p')
+[[ -z $web ]] || echo "Its page is at $web"

@@ -2,7 +2,7 @@
 # Usage: bin/stop-regiondb.sh [--dir D]
 # Stops every process of the cluster in D, and keeps its data.
 set -euo pipefail
-source "$(dirname "$0")/lib/common.sh"
+source "$(dirname "$(readlink -f "$0")")/lib/common.sh"
 source "$ROOT/bin/lib/cluster.sh"
 source "$ROOT/bin/lib/processes.sh"
 

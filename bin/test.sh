@@ -8,10 +8,14 @@ source "$ROOT/bin/lib/build.sh"
 help_if_asked "$@"
 
 install_packages "${BASE_PACKAGES[@]}" libgtest-dev libgmock-dev ieee-data python3 python3-thrift \
-  iproute2
+  iproute2 git dpkg-dev file
+if grep -qsx ID=debian /etc/os-release; then
+  install_packages chromium chromium-driver python3-selenium
+fi
 happybase=
 if has_happybase; then happybase=$HAPPYBASE_PYTHON; fi
 build -DREGIONDB_TESTS=ON "-DREGIONDB_HAPPYBASE_PYTHON=$happybase"
 ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
 [[ -n $happybase ]] ||
   echo "The happybase test was left out. To add it, run tests/happybase/install.sh (conda-forge)."
+command -v chromium >/dev/null || echo "The web page's tests were left out. They need chromium."

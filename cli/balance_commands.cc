@@ -51,7 +51,7 @@ void PrintMoves(const std::vector<PlannedMove>& moves) {
                move.copies ? FormatSize(move.bytes) : "no copy", move.reason});
   }
   table.Finish();
-  fmt::print("{}.\n", Summarize(moves));
+  PrintLine(fmt::format("{}.", Summarize(moves)));
 }
 
 Status Balance(Invocation& invocation) {
@@ -61,7 +61,7 @@ Status Balance(Invocation& invocation) {
   std::fflush(stdout);
   const bool plans = invocation.line().Has("plan");
   if (!plans) RETURN_IF_ERROR(admin.Balance());
-  if (invocation.json()) json::Print(json::Object({{"moves", json::Array(moves, ToJson)}}));
+  if (invocation.json()) PrintLine(json::Object({{"moves", json::Array(moves, ToJson)}}));
   if (moves.empty() || !plans)
     invocation.Report(moves.empty() ? "There is nothing more to move." : "Balanced.");
   return {};
@@ -80,8 +80,8 @@ Status Balancer(Invocation& invocation) {
   if (wanted) RETURN_IF_ERROR(admin.SetBalancerMode(*wanted));
   ASSIGN_OR_RETURN(const ClusterInfo cluster, admin.DescribeCluster());
   if (invocation.json()) {
-    json::Print(json::Object({{"mode", json::Text(NameOf(cluster.balancer))},
-                              {"balancing", json::Bool(cluster.balancing)}}));
+    PrintLine(json::Object({{"mode", json::Text(NameOf(cluster.balancer))},
+                            {"balancing", json::Bool(cluster.balancing)}}));
   }
   invocation.Report(DescribeBalancer(admin, cluster));
   return {};

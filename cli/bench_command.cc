@@ -57,7 +57,7 @@ Status Bench(Invocation& invocation) {
   ASSIGN_OR_RETURN(const bench::Measurement measured, bench::RunWorkload(plan, [&] {
                      return bench::NewTableSession(table, line.Has("async"));
                    }));
-  if (invocation.json()) json::Print(bench::AsJson(plan.workload, plan.pace, measured));
+  if (invocation.json()) PrintLine(bench::AsJson(plan.workload, plan.pace, measured));
   invocation.Report(bench::AsText(plan.workload, plan.unit(), measured));
   return {};
 }

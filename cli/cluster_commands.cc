@@ -36,7 +36,7 @@ std::string ToJson(const ClusterInfo& cluster) {
                        {"masters", json::Array(cluster.masters, master)},
                        {"servers", json::Array(cluster.servers, server)},
                        {"gateways", json::Array(cluster.gateways, gateway)},
-                       {"web", "null"},
+                       {"web", cluster.web.empty() ? "null" : json::Text(cluster.web)},
                        {"balancer", json::Text(NameOf(cluster.balancer))},
                        {"balancing", json::Bool(cluster.balancing)},
                        {"unavailable", json::Array(cluster.unavailable, region)},
@@ -48,7 +48,7 @@ Status ShowStatus(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
   ASSIGN_OR_RETURN(const ClusterInfo cluster, admin.DescribeCluster());
   if (invocation.json()) {
-    json::Print(ToJson(cluster));
+    PrintLine(ToJson(cluster));
     return {};
   }
   const bool led = std::ranges::any_of(cluster.masters, &MasterInfo::active);
@@ -73,12 +73,15 @@ Status ShowStatus(Invocation& invocation) {
   }
   table.Finish();
   for (const ServerInfo& server : cluster.servers) {
-    if (!server.trouble.empty()) fmt::print("Warning: server {}: {}\n", server.id, server.trouble);
+    if (!server.trouble.empty())
+      PrintLine(fmt::format("Warning: server {}: {}", server.id, server.trouble));
   }
-  for (const std::string& warning : cluster.warnings) fmt::print("Warning: {}\n", warning);
+  for (const std::string& warning : cluster.warnings)
+    PrintLine(fmt::format("Warning: {}", warning));
   if (led && (cluster.balancing || cluster.balancer != BalancerMode::kAuto))
     invocation.Report(DescribeBalancer(admin, cluster));
-  if (!led) fmt::print("No master is active, so this is the last state that one reported.\n");
+  if (!cluster.web.empty()) PrintLine("The cluster's page is at " + cluster.web);
+  if (!led) PrintLine("No master is active, so this is the last state that one reported.");
   return {};
 }
 
@@ -90,8 +93,7 @@ Status Check(Invocation& invocation) {
     ASSIGN_OR_RETURN(const std::vector<std::string> more, admin.CompareReplicas(table));
     problems.insert(problems.end(), more.begin(), more.end());
   }
-  if (invocation.json())
-    json::Print(json::Object({{"problems", json::Array(problems, json::Text)}}));
+  if (invocation.json()) PrintLine(json::Object({{"problems", json::Array(problems, json::Text)}}));
   for (const std::string& problem : problems) invocation.Report(problem);
   invocation.Report(problems.empty() ? "No problems." : Plural(problems.size(), "problem") + ".");
   if (!problems.empty()) invocation.exit = Exit::kFailed;
@@ -105,7 +107,7 @@ Status Recover(Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::vector<std::string> losses,
                    force ? admin.ForceRecovery(table) : admin.PlanRecovery(table));
   if (invocation.json()) {
-    json::Print(
+    PrintLine(
         json::Object({{"forced", json::Bool(force)}, {"losses", json::Array(losses, json::Text)}}));
   }
   for (const std::string& loss : losses) invocation.Report(loss);

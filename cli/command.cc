@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "cli/output.h"
+#include "cli/progress.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -40,6 +42,11 @@ Result<std::string> AddressesIn(const std::string& folder) {
 std::string Environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+std::string StateFolder() {
+  const std::string state = Environment("XDG_STATE_HOME");
+  return (state.empty() ? Environment("HOME") + "/.local/state" : state) + "/regiondb";
 }
 
 std::vector<Option> GlobalOptions() {
@@ -93,7 +100,7 @@ Result<Admin> Invocation::patient_admin() {
   ASSIGN_OR_RETURN(const Admin usual, admin());
   if (line_.Has("timeout")) return usual;
   return usual.WithProgress(
-      [](const std::string& left) { fmt::print(stderr, "regiondb: waiting: {}\n", left); });
+      [](const std::string& left) { Warn(fmt::format("waiting: {}", left)); });
 }
 
 Result<Table> Invocation::table() {
@@ -105,15 +112,17 @@ Status Invocation::Confirm(const std::string& action) const {
   if (line_.Has("yes")) return {};
   if (isatty(STDIN_FILENO) == 0)
     return InvalidArgument("this will {}; add --yes to go ahead", action);
+  Progress::Hold(true);
   fmt::print(stderr, "This will {}. Go ahead? [y/N] ", action);
   std::string answer;
   std::getline(std::cin, answer);
+  Progress::Hold(false);
   if (answer == "y" || answer == "Y" || answer == "yes") return {};
   return Busy("nothing was changed");
 }
 
 void Invocation::Report(const std::string& message) const {
-  if (!json()) fmt::print("{}\n", message);
+  if (!json()) PrintLine(message);
 }
 
 }  // namespace regiondb::cli

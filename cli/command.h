@@ -15,14 +15,15 @@ enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kAbsent = 3 };
 // One run of one command: its arguments, and the cluster once it asks for it.
 class Invocation {
  public:
-  explicit Invocation(CommandLine line) : line_(std::move(line)) {}
+  Invocation(CommandLine line, size_t name_words)
+      : line_(std::move(line)), name_words_(name_words) {}
 
   const CommandLine& line() const { return line_; }
   bool json() const { return line_.Has("json"); }
 
   // The words after the command's name.
-  size_t argument_count() const { return line_.words().size() - 1; }
-  const std::string& argument(size_t i) const { return line_.words().at(i + 1); }
+  size_t argument_count() const { return line_.words().size() - name_words_; }
+  const std::string& argument(size_t i) const { return line_.words().at(i + name_words_); }
   const std::string& table_name() const { return argument(0); }
 
   // An argument that is a server's or a region's id.
@@ -46,12 +47,13 @@ class Invocation {
 
  private:
   const CommandLine line_;
+  const size_t name_words_;
   std::optional<Client> client_;
   bool reached_out_ = false;
 };
 
 struct Command {
-  std::string name;
+  std::string name;       // One word, or two: "snapshot list".
   std::string arguments;  // As help shows them: "TABLE ROW [COLUMN...]". It also sets how many.
   std::string summary;
   std::vector<Option> options;
@@ -63,6 +65,7 @@ struct Command {
 std::vector<Option> GlobalOptions();
 Option YesOption();
 std::string Environment(const char* name);  // Empty if it is not set.
+std::string StateFolder();  // For what the user's commands remember. It may not exist yet.
 
 std::string_view NameOf(BalancerMode mode);
 // One line, with the plan that waits to be confirmed, if there is one.
@@ -74,6 +77,10 @@ std::vector<Command> RegionCommands();
 std::vector<Command> BalanceCommands();
 std::vector<Command> RowCommands();
 std::vector<Command> ScanCommands();
+std::vector<Command> SnapshotCommands();
+std::vector<Command> BackupCommands();
+Command EventsCommand();
+Command RecoverMapCommand();
 Command BenchCommand();
 Command CopyCommand();
 Command ImportCommand();

@@ -74,10 +74,10 @@ Status Verify(Invocation& invocation, const Job& job) {
   };
   ASSIGN_OR_RETURN(const CopyCounts counts, CompareCells(source, target, note));
   if (invocation.json()) {
-    json::Print(json::Object({{"rows", std::to_string(counts.rows)},
-                              {"cells", std::to_string(counts.cells)},
-                              {"different", std::to_string(different)},
-                              {"differences", json::Array(listed)}}));
+    PrintLine(json::Object({{"rows", std::to_string(counts.rows)},
+                            {"cells", std::to_string(counts.cells)},
+                            {"different", std::to_string(different)},
+                            {"differences", json::Array(listed)}}));
   }
   invocation.Report(fmt::format(
       "Compared {} and {}: {}.", Plural(counts.rows, "row"), Plural(counts.cells, "cell"),
@@ -101,11 +101,8 @@ Status PrepareTarget(const Job& job) {
 }
 
 std::string BookmarkPath(const CommandLine& line, const Job& job) {
-  const std::string state = Environment("XDG_STATE_HOME");
   return line.Get("bookmark")
-      .value_or(fmt::format("{}/regiondb/copy-{:016x}.json",
-                            state.empty() ? Environment("HOME") + "/.local/state" : state,
-                            StableHash(job.identity)));
+      .value_or(fmt::format("{}/copy-{:016x}.json", StateFolder(), StableHash(job.identity)));
 }
 
 // The target may have been emptied or made anew since, so the bookmark's row must be there.
@@ -129,8 +126,7 @@ Status Copy(Invocation& invocation) {
                                                               : FindBookmark(path, job));
   Bookmark bookmark =
       earlier.value_or(Bookmark{job.identity, WallClockMs(), job.since, job.rows.start});
-  if (earlier)
-    fmt::print(stderr, "regiondb: going on from row {}, as {} says\n", Quote(bookmark.row), path);
+  if (earlier) Warn(fmt::format("going on from row {}, as {} says", Quote(bookmark.row), path));
   ASSIGN_OR_RETURN(const Side::Reader source,
                    job.source->Read({bookmark.row, job.rows.stop}, bookmark.since));
   const Result<CopyCounts> counts = CopyCells(source, *job.target, [&](const std::string& row) {
@@ -145,10 +141,10 @@ Status Copy(Invocation& invocation) {
 
   const int64_t catch_up = bookmark.began_ms - kClockMarginMs;
   if (invocation.json()) {
-    json::Print(json::Object({{"rows", std::to_string(counts->rows)},
-                              {"cells", std::to_string(counts->cells)},
-                              {"resumed", json::Bool(earlier.has_value())},
-                              {"since", std::to_string(catch_up)}}));
+    PrintLine(json::Object({{"rows", std::to_string(counts->rows)},
+                            {"cells", std::to_string(counts->cells)},
+                            {"resumed", json::Bool(earlier.has_value())},
+                            {"since", std::to_string(catch_up)}}));
   }
   invocation.Report(fmt::format("Copied {} and {} to {}. To catch up, run it again with --since {}",
                                 Plural(counts->rows, "row"), Plural(counts->cells, "cell"),

@@ -3,7 +3,9 @@
 
 #include "cli/command.h"
 #include "cli/files/table_writer.h"
+#include "cli/interrupts.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/row_options.h"
 #include "common/files.h"
 #include "common/text.h"
@@ -26,6 +28,7 @@ class OutputFile {
     struct stat facts {};
     const bool exists = lstat(path.c_str(), &facts) == 0;
     if (!exists || S_ISREG(facts.st_mode)) draft_ = fmt::format("{}.{}.part", path, getpid());
+    if (!draft_.empty()) DeferInterrupts();
     file_.reset(std::fopen((draft_.empty() ? path : draft_).c_str(), "we"));
     if (file_ == nullptr) return SystemError("create", path);
     if (exists && !draft_.empty()) fchmod(fileno(get()), facts.st_mode & ACCESSPERMS);
@@ -52,8 +55,10 @@ Result<uint64_t> WriteJsonLines(Scanner rows, const ValueCodec& codec, bool vers
   uint64_t count = 0;
   for (const Row& row : rows) {
     ASSIGN_OR_RETURN(const std::string object, RowToJson(row, codec, versions));
+    if (out == stdout) Progress::MakeWay();
     fmt::print(out, "{}\n", object);
-    ++count;
+    Progress::Count(++count);
+    RETURN_IF_ERROR(CheckInterrupted());
   }
   return count;
 }
@@ -69,19 +74,21 @@ Result<uint64_t> WriteTableFile(Scanner rows, const ValueCodec& codec, FileForma
       cells.emplace_back(cell.column(), std::move(value));
     }
     RETURN_IF_ERROR(writer.Add(row.key(), cells));
-    ++count;
+    Progress::Count(++count);
+    RETURN_IF_ERROR(CheckInterrupted());
   }
+  Progress::Hold(true);
   RETURN_IF_ERROR(writer.WriteTo(out));
   if (writer.escaped()) {
-    fmt::print(stderr,
-               "regiondb: some cells are missing or are not plain text, so fields are in the \\xNN "
-               "form; import knows it by the header\n");
+    Warn(
+        "some cells are missing or are not plain text, so fields are in the \\xNN form; import "
+        "knows it by the header");
   }
   if (writer.formulas_guarded() > 0) {
-    fmt::print(stderr,
-               "regiondb: put an apostrophe before {} that a spreadsheet would run as a formula; "
-               "--raw exports exactly\n",
-               Plural(writer.formulas_guarded(), "field"));
+    Warn(
+        fmt::format("put an apostrophe before {} that a spreadsheet would run as a formula; --raw "
+                    "exports exactly",
+                    Plural(writer.formulas_guarded(), "field")));
   }
   return count;
 }
@@ -108,7 +115,7 @@ Status Export(Invocation& invocation) {
           : WriteTableFile(table.Scan(options), codec, format, line.Has("raw"), out.get()));
   RETURN_IF_ERROR(out.Finish());
   if (path == "-") return {};
-  if (invocation.json()) json::Print(json::Object({{"exported", std::to_string(count)}}));
+  if (invocation.json()) PrintLine(json::Object({{"exported", std::to_string(count)}}));
   invocation.Report(fmt::format("Exported {} to {}.", Plural(count, "row"), path));
   return {};
 }
@@ -121,7 +128,7 @@ Command ExportCommand() {
           .summary = "Write rows to a CSV, TSV or JSON Lines file",
           .options =
               std::vector<Option>{
-                  {"format", "FORMAT", "csv, tsv or jsonl (default: by the file's name, or jsonl)"},
+                  {"format", "csv|tsv|jsonl", "by default, as the file's name shows, or jsonl"},
                   {"raw", "", "do not guard fields such as =1+1 from running in a spreadsheet"},
                   Int64Option()} +
               RangeOptions(),

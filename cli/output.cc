@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "cli/progress.h"
 #include "common/hashing.h"
-#include "common/text.h"
 #include "regiondb/bytes.h"
 
 namespace regiondb::cli {
@@ -42,7 +42,7 @@ void TextTable::Print(const std::vector<std::string>& row) const {
     line.append(row[i]).append(widths_[i] - std::min(widths_[i], Width(row[i])) + 2, ' ');
   }
   if (row.back().empty()) line.erase(line.find_last_not_of(' ') + 1);
-  fmt::print("{}{}\n", line, row.back());
+  PrintLine(line + row.back());
 }
 
 std::string ShowBound(const Hashing& hashing, std::string_view stored) {
@@ -50,34 +50,15 @@ std::string ShowBound(const Hashing& hashing, std::string_view stored) {
   return hashing.hashed() ? ShowStoredKey(hashing, stored) : Escape(stored);
 }
 
-namespace json {
-
-std::string Text(std::string_view utf8) {
-  std::string out = "\"";
-  out.reserve(utf8.size() + 2);
-  for (const char byte : utf8) {
-    if (static_cast<uint8_t>(byte) < 0x20) {
-      out += fmt::format("\\u{:04x}", static_cast<int>(byte));
-      continue;
-    }
-    if (byte == '"' || byte == '\\') out.push_back('\\');
-    out.push_back(byte);
-  }
-  out.push_back('"');
-  return out;
+void PrintLine(std::string_view text) {
+  Progress::MakeWay();
+  fmt::print("{}\n", text);
 }
 
-std::string Bytes(std::string_view bytes) { return Text(Escape(bytes)); }
-
-std::string Array(const std::vector<std::string>& items) { return "[" + Join(items, ",") + "]"; }
-
-std::string Object(std::initializer_list<std::pair<std::string_view, std::string>> fields) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : fields) parts.push_back(Text(name) + ":" + value);
-  return "{" + Join(parts, ",") + "}";
+void Warn(std::string_view message) {
+  Progress::MakeWay();
+  std::fflush(stdout);
+  fmt::print(stderr, "regiondb: {}\n", message);
 }
 
-void Print(const std::string& value) { fmt::print("{}\n", value); }
-
-}  // namespace json
 }  // namespace regiondb::cli

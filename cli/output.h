@@ -1,13 +1,12 @@
-// Tables for people and JSON for scripts.
+// What commands print.
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "common/json.h"
 #include "regiondb/schema.h"
 
 namespace regiondb::cli {
@@ -31,24 +30,8 @@ class TextTable {
 // A region's start or end as a table shows it; an open one is "".
 std::string ShowBound(const Hashing& hashing, std::string_view stored);
 
-// JSON is printed as it is built, since rows stream and their fields keep their order.
-namespace json {
+// All output goes through these two, which keep it clear of the line that shows progress.
+void PrintLine(std::string_view text);
+void Warn(std::string_view message);  // On stderr.
 
-std::string Text(std::string_view utf8);
-std::string Bytes(std::string_view bytes);  // In the \xNN form.
-inline std::string Bool(bool value) { return value ? "true" : "false"; }
-std::string Array(const std::vector<std::string>& items);
-std::string Object(std::initializer_list<std::pair<std::string_view, std::string>> fields);
-
-template <typename Items, typename Function>
-std::string Array(const Items& items, Function&& to_json) {
-  std::vector<std::string> parts;
-  parts.reserve(items.size());
-  for (const auto& item : items) parts.push_back(to_json(item));
-  return Array(parts);
-}
-
-void Print(const std::string& value);
-
-}  // namespace json
 }  // namespace regiondb::cli

@@ -68,7 +68,7 @@ Status Regions(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
   ASSIGN_OR_RETURN(const auto regions, admin.ListRegions(invocation.table_name()));
   ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable(invocation.table_name()));
-  invocation.json() ? json::Print(json::Array(regions, ToJson))
+  invocation.json() ? PrintLine(json::Array(regions, ToJson))
                     : PrintRegions(schema.hashing, regions);
   return {};
 }
@@ -78,7 +78,7 @@ Status Locate(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
   ASSIGN_OR_RETURN(const RegionInfo region, admin.LocateRegion(invocation.table_name(), row));
   ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable(invocation.table_name()));
-  if (invocation.json()) json::Print(ToJson(region));
+  if (invocation.json()) PrintLine(ToJson(region));
   invocation.Report(fmt::format("Region {} {} on server {}: {}, {}", region.id,
                                 ShowStoredRange(schema.hashing, region.range), region.primary,
                                 FormatSize(region.bytes), region.state));
@@ -98,7 +98,7 @@ Status Split(Invocation& invocation) {
     RETURN_IF_ERROR(admin.SplitAt(invocation.table_name(), rows.front()));
     rows = {StoredKey(schema.hashing, rows.front())};
   }
-  if (invocation.json()) json::Print(json::Object({{"splits", json::Array(rows, json::Bytes)}}));
+  if (invocation.json()) PrintLine(json::Object({{"splits", json::Array(rows, json::Bytes)}}));
   for (const std::string& row : rows)
     invocation.Report("Split at " + ShowStoredKey(schema.hashing, row) + ".");
   return {};
@@ -156,7 +156,7 @@ Status Hot(Invocation& invocation) {
   const std::string name = invocation.argument_count() > 0 ? invocation.table_name() : "";
   ASSIGN_OR_RETURN(const HotSpots spots, admin.FindHotSpots(name, limit.value_or(10)));
   if (invocation.json() || spots.regions.empty()) {
-    json::Print(invocation.json() ? HotSpotsToJson(spots) : "No traffic in the last ten seconds.");
+    PrintLine(invocation.json() ? HotSpotsToJson(spots) : "No traffic in the last ten seconds.");
     return {};
   }
   TextTable regions({"TABLE", "REGION", "SERVER", "READS/S", "WRITES/S", "RANGE"});
@@ -165,14 +165,14 @@ Status Hot(Invocation& invocation) {
                  Rate(hot.info.reads_per_second), Rate(hot.info.writes_per_second), hot.range});
   }
   regions.Finish();
-  fmt::print("\n{}", spots.rows.empty() ? "No row stands out.\n" : "");
+  PrintLine(spots.rows.empty() ? "\nNo row stands out." : "");
   TextTable rows({"TABLE", "REGION", "OPERATIONS/S", "ROW"});
   for (const HotSpots::Row& hot : spots.rows) {
     rows.Add({hot.table, std::to_string(hot.region), Rate(hot.per_second), Escape(hot.key)});
   }
   if (!spots.rows.empty()) rows.Finish();
   for (const HotSpots::Region& hot : spots.regions) {
-    if (!hot.advice.empty()) fmt::print("\nRegion {}: {}.\n", hot.info.id, hot.advice);
+    if (!hot.advice.empty()) PrintLine(fmt::format("\nRegion {}: {}.", hot.info.id, hot.advice));
   }
   return {};
 }
@@ -182,11 +182,11 @@ Status Explain(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable(invocation.table_name()));
   ASSIGN_OR_RETURN(const auto regions, admin.ListRegions(invocation.table_name()));
   if (invocation.json()) {
-    json::Print(json::Array(regions, ToJson));
+    PrintLine(json::Array(regions, ToJson));
     return {};
   }
-  fmt::print("Table '{}' has {}, under the {} split policy.\n", schema.name,
-             Plural(regions.size(), "region"), schema.split.policy);
+  PrintLine(fmt::format("Table '{}' has {}, under the {} split policy.", schema.name,
+                        Plural(regions.size(), "region"), schema.split.policy));
   TextTable table({"REGION", "START", "BOUNDARY", "WHY IT HAS OR HAS NOT SPLIT"});
   for (const RegionInfo& region : regions) {
     const char* origin = region.pinned           ? "chosen by a user"

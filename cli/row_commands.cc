@@ -76,7 +76,7 @@ Status Increment(Invocation& invocation) {
     return read.ok() ? read : read.status().WithContext("it was added, but the sum cannot be read");
   };
   ASSIGN_OR_RETURN(const int64_t sum, add());
-  fmt::print("{}\n", sum);
+  PrintLine(std::to_string(sum));
   return {};
 }
 
@@ -100,8 +100,9 @@ Status Get(Invocation& invocation) {
   if (!row.exists()) {
     const bool narrowed =
         !options.columns.empty() || invocation.line().Has("time-range") || !options.filter.empty();
-    fmt::print(stderr, "regiondb: table '{}' has no row {}{}{}\n", table.name(), Quote(key),
-               narrowed ? " with such cells" : "", row.possibly_stale() ? " (possibly stale)" : "");
+    Warn(fmt::format("table '{}' has no row {}{}{}", table.name(), Quote(key),
+                     narrowed ? " with such cells" : "",
+                     row.possibly_stale() ? " (possibly stale)" : ""));
     invocation.exit = Exit::kAbsent;
     return {};
   }
@@ -150,7 +151,7 @@ Status DeleteRange(Invocation& invocation) {
       invocation.Confirm(fmt::format("delete the rows {} of table '{}'", rows.ToString(), name)));
   ASSIGN_OR_RETURN(const Table table, invocation.table());
   ASSIGN_OR_RETURN(const uint64_t count, table.DeleteRange(rows));
-  if (invocation.json()) json::Print(json::Object({{"deleted", std::to_string(count)}}));
+  if (invocation.json()) PrintLine(json::Object({{"deleted", std::to_string(count)}}));
   invocation.Report(fmt::format("Deleted {}.", Plural(count, "row")));
   return {};
 }

@@ -12,7 +12,7 @@ RowPrinter::RowPrinter(const Invocation& invocation, ValueCodec codec)
 Status RowPrinter::Print(const Row& row) {
   if (!table_) {
     ASSIGN_OR_RETURN(const std::string object, RowToJson(row, codec_, versions_));
-    json::Print(object);
+    PrintLine(object);
     return {};
   }
   stale_ |= row.possibly_stale();
@@ -27,7 +27,7 @@ Status RowPrinter::Print(const Row& row) {
 
 void RowPrinter::Finish() {
   if (table_) table_->Finish();
-  if (stale_) fmt::print("(possibly stale)\n");
+  if (stale_) PrintLine("(possibly stale)");
 }
 
 }  // namespace regiondb::cli

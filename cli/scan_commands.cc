@@ -4,6 +4,7 @@
 #include <mutex>
 #include <set>
 
+#include "cli/progress.h"
 #include "cli/row_printer.h"
 #include "common/operations.h"
 #include "common/text.h"
@@ -51,7 +52,7 @@ Status Scan(Invocation& invocation) {
   uint64_t rows = 0;
   const UseRow print = [&](const Row& row) {
     const std::lock_guard lock(mutex);
-    ++rows;
+    Progress::Count(++rows);
     try {
       return printer.Print(row);
     } catch (const std::system_error& error) {
@@ -68,7 +69,7 @@ Status Scan(Invocation& invocation) {
   invocation.Report(fmt::format("({})", Plural(rows, "row")));
   if (!next.empty()) invocation.Report("For the next page, add: --after " + next);
   if (page && invocation.json())
-    json::Print(json::Object({{"next", next.empty() ? "null" : json::Text(next)}}));
+    PrintLine(json::Object({{"next", next.empty() ? "null" : json::Text(next)}}));
   return {};
 }
 
@@ -76,7 +77,7 @@ Status Count(Invocation& invocation) {
   ASSIGN_OR_RETURN(const ScanOptions options, ParseScanOptions(invocation));
   ASSIGN_OR_RETURN(const Table table, invocation.table());
   ASSIGN_OR_RETURN(const uint64_t count, table.Count(options));
-  fmt::print("{}\n", count);
+  PrintLine(std::to_string(count));
   return {};
 }
 
@@ -110,7 +111,7 @@ void PrintTotals(const Invocation& invocation, const std::vector<NumberColumn>& 
     }
     if (!fields.empty()) object += fmt::format(R"(,"{}":{{{}}})", function, Join(fields, ","));
   }
-  json::Print(object + "}");
+  PrintLine(object + "}");
 }
 
 Status Aggregate(Invocation& invocation) {
@@ -140,7 +141,7 @@ Status Ranges(Invocation& invocation) {
   ASSIGN_OR_RETURN(const std::vector<KeyRange> ranges,
                    table.EvenRanges(count, {rows.start, rows.stop}));
   if (invocation.json()) {
-    json::Print(json::Array(ranges, [](const KeyRange& range) {
+    PrintLine(json::Array(ranges, [](const KeyRange& range) {
       return json::Object({{"start", json::Bytes(range.start)}, {"end", json::Bytes(range.stop)}});
     }));
     return {};

@@ -83,8 +83,8 @@ void PrintSplitPlan(const SplitPlan& plan, bool as_json) {
   if (as_json) {
     const std::string splits = json::Array(plan.keys, json::Bytes);
     const std::string spread = json::Array(counts, [](uint64_t n) { return std::to_string(n); });
-    json::Print(counts.empty() ? json::Object({{"splits", splits}})
-                               : json::Object({{"splits", splits}, {"sample", spread}}));
+    PrintLine(counts.empty() ? json::Object({{"splits", splits}})
+                             : json::Object({{"splits", splits}, {"sample", spread}}));
     return;
   }
   std::vector<std::string> header{"REGION", "START", "END"};

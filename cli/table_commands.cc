@@ -64,7 +64,7 @@ Status Create(Invocation& invocation) {
   if (families.empty()) families = {"f"};
   ASSIGN_OR_RETURN(const SplitPlan plan, MakeSplitPlan(invocation));
   if (const std::string warning = SkewWarning(plan); !warning.empty()) {
-    fmt::print(stderr, "regiondb: warning: {}\n", warning);
+    Warn(fmt::format("warning: {}", warning));
   }
   if (invocation.line().Has("dry-run")) {
     PrintSplitPlan(plan, invocation.json());
@@ -163,7 +163,7 @@ Status Describe(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
   ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable(invocation.table_name()));
   if (invocation.json()) {
-    json::Print(ToJson(schema));
+    PrintLine(ToJson(schema));
     return {};
   }
   const SplitSettings& split = schema.split;
@@ -183,7 +183,7 @@ Status Describe(Invocation& invocation) {
   for (const auto& [rows, label] : schema.placements)
     facts.Add({"Placed", fmt::format("{} on {}", rows.ToString(), label)});
   facts.Finish();
-  fmt::print("\n");
+  PrintLine("");
   TextTable families({"FAMILY", "VERSIONS", "TTL"});
   for (const Family& family : schema.families) {
     families.Add({Escape(family.name), std::to_string(family.versions),
@@ -196,7 +196,7 @@ Status Describe(Invocation& invocation) {
 Status List(Invocation& invocation) {
   ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
   ASSIGN_OR_RETURN(const std::vector<std::string> names, admin.ListTables());
-  if (invocation.json()) json::Print(json::Array(names, json::Text));
+  if (invocation.json()) PrintLine(json::Array(names, json::Text));
   for (const std::string& name : names) invocation.Report(name);
   return {};
 }

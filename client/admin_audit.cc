@@ -87,7 +87,9 @@ Result<KeyRange> AuditAt(Cluster& cluster, const std::string& table, const std::
 Result<std::vector<std::string>> Admin::CompareReplicas(std::string_view table) const {
   std::vector<std::string> names;
   if (table.empty()) {
-    ASSIGN_OR_RETURN(names, ListTables());
+    Retry retry(timeout_);
+    ASSIGN_OR_RETURN(const MapAnswer answer, cluster_->ReadFreshMap({}, retry));
+    for (const TableRecord& record : answer.excerpt.tables) names.push_back(record.schema.name);
   } else {
     ASSIGN_OR_RETURN(names.emplace_back(), CanonicalTableName(table));
   }

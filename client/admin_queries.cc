@@ -73,6 +73,7 @@ Result<ClusterInfo> Admin::DescribeCluster() const {
   ClusterInfo info{cluster_->pool().greeting()->cluster_id};
   for (const MasterRecord& master : inspection.map.members->masters) {
     info.masters.push_back({master.id, master.address, master.active && inspection.from_master});
+    if (info.masters.back().active) info.web = fmt::format("http://{}/", master.address);
   }
   for (const ServerRecord& server : inspection.map.members->servers) {
     // With no master to keep the list, it is as good as its servers' answers.
@@ -103,7 +104,9 @@ Result<std::vector<Schema>> Admin::DescribeTables() const {
   Retry retry(timeout_);
   ASSIGN_OR_RETURN(MapAnswer answer, cluster_->ReadFreshMap({}, retry));
   std::vector<Schema> schemas;
-  for (TableRecord& table : answer.excerpt.tables) schemas.push_back(std::move(table.schema));
+  for (TableRecord& table : answer.excerpt.tables) {
+    if (!IsHidden(table.schema.name)) schemas.push_back(std::move(table.schema));
+  }
   return schemas;
 }
 

@@ -101,7 +101,8 @@ RegionInfo Inspection::Describe(const RegionRecord& region) const {
   const bool serving = report.phase == ReplicaPhase::kServing && report.epoch == region.epoch;
   info.state = report.phase == ReplicaPhase::kFailed                   ? "failed"
                : region.merge && report.phase == ReplicaPhase::kSealed ? "merging"
-               : region.split || report.phase == ReplicaPhase::kSealed ? "splitting"
+               : region.split                                          ? "splitting"
+               : report.phase == ReplicaPhase::kSealed                 ? "paused"
                : serving                                               ? "serving"
                                                                        : "opening";
   info.bytes = detail->bytes;

@@ -125,16 +125,8 @@ std::map<TableId, std::vector<const RegionRecord*>> RegionsByTable(const Inspect
 }
 
 // "region 1 is", "regions 1, 2 and 40 more are".
-std::string Subject(const std::vector<RegionId>& regions) {
-  constexpr size_t kNamed = 10;
-  std::vector<std::string> ids;
-  for (size_t i = 0; i < std::min(regions.size(), kNamed); ++i) {
-    ids.push_back(std::to_string(regions[i].value()));
-  }
-  if (regions.size() == 1) return fmt::format("region {} is", ids.front());
-  const std::string more =
-      regions.size() > kNamed ? fmt::format(" and {} more", regions.size() - kNamed) : "";
-  return fmt::format("regions {}{} are", Join(ids, ", "), more);
+std::string Subject(const std::vector<uint64_t>& regions) {
+  return NameSome("region", regions, 10) + (regions.size() == 1 ? " is" : " are");
 }
 
 }  // namespace
@@ -144,11 +136,11 @@ void AddWarnings(const Inspection& inspection, ClusterInfo& info) {
   HostCounts hosts(inspection);
   for (const TableRecord& table : inspection.map.tables) {
     const Schema& schema = table.schema;
-    std::map<std::string, std::vector<RegionId>> by_warning;
+    std::map<std::string, std::vector<uint64_t>> by_warning;
     for (const RegionRecord* region : by_table[table.id]) {
       if (const std::string outage = Outage(inspection, *region); !outage.empty()) {
         info.unavailable.push_back({schema.name, region->id.value()});
-        by_warning["unavailable: " + outage].push_back(region->id);
+        by_warning["unavailable: " + outage].push_back(region->id.value());
       }
       if (std::ssize(region->in_sync) >= schema.replicas) continue;
       info.under_replicated.push_back({schema.name, region->id.value()});
@@ -158,7 +150,7 @@ void AddWarnings(const Inspection& inspection, ClusterInfo& info) {
                                   : "";
       by_warning[fmt::format("under-replicated: {} of {} replicas in sync{}",
                              region->in_sync.size(), schema.replicas, why)]
-          .push_back(region->id);
+          .push_back(region->id.value());
     }
     for (const auto& [warning, regions] : by_warning) {
       info.warnings.push_back(

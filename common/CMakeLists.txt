@@ -19,21 +19,27 @@ target_include_directories(regiondb_common PUBLIC
 target_link_libraries(regiondb_common
     PUBLIC regiondb_thrift fmt::fmt PkgConfig::regiondb_re2 Threads::Threads)
 
+if(REGIONDB_CLIENT_ONLY)
+  return()
+endif()
+
 # What every program needs, and the client library does not.
-add_library(regiondb_program STATIC command_line.cc files.cc text_input.cc)
+add_library(regiondb_program STATIC
+    byte_input.cc checked_file.cc command_line.cc files.cc json.cc text_input.cc)
 regiondb_own_code(regiondb_program)
-target_link_libraries(regiondb_program PUBLIC regiondb_common PRIVATE ZLIB::ZLIB)
+target_link_libraries(regiondb_program PUBLIC regiondb_common PRIVATE ZLIB::ZLIB PkgConfig::xxhash)
 
 # What masters, region servers and gateways share.
 add_library(regiondb_process STATIC
-    process/daemon.cc process/map_digest.cc process/registry.cc process/rpc_server.cc
-    process/settings.cc process/toml_file.cc process/worker.cc process/zookeeper.cc)
+    process/daemon.cc process/http.cc process/log_file.cc process/map_digest.cc process/metrics.cc
+    process/monitor.cc process/registry.cc process/rpc_server.cc process/settings.cc
+    process/toml_file.cc process/worker.cc process/zookeeper.cc)
 regiondb_own_code(regiondb_process)
 # Without THREADED, ZooKeeper's header hides the synchronous calls.
 set_source_files_properties(process/zookeeper.cc PROPERTIES COMPILE_DEFINITIONS THREADED)
 target_link_libraries(regiondb_process
-    PUBLIC regiondb_program glog::glog
-    PRIVATE PkgConfig::tomlplusplus PkgConfig::xxhash ${ZOOKEEPER_LIBRARY})
+    PUBLIC regiondb_program glog::glog PkgConfig::prometheus
+    PRIVATE PkgConfig::httplib PkgConfig::tomlplusplus PkgConfig::xxhash ${ZOOKEEPER_LIBRARY})
 
 # What the gateway and `regiondb copy` share.
 add_library(regiondb_hbase STATIC hbase/descriptors.cc hbase/family_settings.cc)

@@ -16,7 +16,7 @@ namespace regiondb {
 
 // Stored in ZooKeeper: the numbers never change.
 enum class TableState {
-  kBuilding = 0,  // Hidden. The only state in which a server may create an empty replica.
+  kBuilding = 0,  // Hidden. Unless it has a source, its servers create empty replicas.
   kLive = 1,
   kDropped = 2,  // Hidden, and gone once its regions are.
 };
@@ -27,6 +27,7 @@ struct TableRecord {
   Schema schema;
   TableId first_id;  // Its own, or that of the table that it came from by truncates.
   std::vector<uint64_t> recent_requests;  // Admin calls already done, so a retry does not redo one.
+  TableId source{};                       // While it is built: the table that it is forked from.
 };
 
 // A split that has been decided. It is never undone.
@@ -58,6 +59,13 @@ struct MergeIntent {
   bool operator==(const MergeIntent&) const = default;
 };
 
+// An attempt to fork a region: its servers seal the parent, and make the new region from hard
+// links. It holds only while the parent is at `epoch`. Any later epoch unseals the parent.
+struct Origin {
+  RegionId parent;
+  Epoch epoch;
+};
+
 // A record is also the order to its servers: lead at this epoch, split like this, or delete.
 // The epoch rises whenever the primary changes or a server enters one of the three lists.
 struct RegionRecord {
@@ -79,7 +87,8 @@ struct RegionRecord {
   std::vector<ServerId>
       target;  // While it moves: the servers that it will be on, the primary first.
   std::optional<MergeIntent> merge;
-  bool split_for_load = false;  // That is how the boundary at `range.start` came about.
+  bool split_for_load = false;     // That is how the boundary at `range.start` came about.
+  std::optional<Origin> origin{};  // Until every server has made it, none opens it.
 
   // A retired region stays in the map until its replicas are deleted. It keeps `in_sync` until one
   // of those servers has confirmed, since until then they may be serving it unawares.

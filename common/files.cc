@@ -1,6 +1,7 @@
 #include "common/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -117,6 +118,23 @@ Result<uint64_t> TotalSpace(const std::string& path) {
   const uint64_t capacity = fs::space(path, error).capacity;
   RETURN_IF_ERROR(Failure("measure the disk of", path, error));
   return capacity;
+}
+
+Result<File> LockFolder(const std::string& path) {
+  ASSIGN_OR_RETURN(File folder, File::Open(path, O_RDONLY | O_DIRECTORY));
+  if (flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0) return folder;
+  return Busy("another process is using {}", path);
+}
+
+Result<File> NewTemporaryFile() {
+  std::error_code ignored;
+  std::string path = std::filesystem::temp_directory_path(ignored) / "regiondb-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) return SystemError("create", "a temporary file (see TMPDIR)");
+  Result<File> file = File::Open(path, O_RDWR);
+  close(descriptor);
+  RETURN_IF_ERROR(RemoveTree(path));
+  return file;
 }
 
 Status SyncFolder(const std::string& path) {

@@ -44,6 +44,10 @@ Result<uint64_t> FreeSpace(const std::string& path);
 Result<uint64_t> TotalSpace(const std::string& path);
 
 Status WriteFile(const std::string& path, std::string_view contents);
+// Keeps other processes from locking the folder while the result lives. kBusy if one has.
+Result<File> LockFolder(const std::string& path);
+// It has no name, so nothing is left behind. It is in $TMPDIR.
+Result<File> NewTemporaryFile();
 Status SyncFolder(const std::string& path);
 Status SyncTogether(const std::vector<std::string>& paths);  // Files or folders, a thread each.
 // These two also create the parents that are missing.

@@ -16,14 +16,15 @@ enum class ReplicaPhase {
   kIdle = 0,     // No primary has spoken to it since it started. It leads only at a higher epoch.
   kOpening = 1,  // It leads, and waits for an entry that it needs before it can serve.
   kServing = 2,
-  kSealed = 3,     // It leads, and serves nothing: it is splitting, or merging in this epoch.
+  kSealed = 3,     // It leads, and serves nothing: for a split, or a merge or fork in this epoch.
   kFollowing = 4,  // It is a backup.
   kFailed = 5,     // It cannot be used, or it is in sync and missing; see `failure`.
   kDeleted = 6,    // Deleted, as ordered at the reported epoch.
   kAbsent = 7,     // It is joining, and its copy has not arrived.
 };
 
-// Of the merge attempt at the reported epoch. On the wire: the numbers never change.
+// Of the merge attempt at the reported epoch. The parent of a fork also uses kFailed. On the wire:
+// the numbers never change.
 enum class MergeProgress {
   kNone = 0,
   kPrepared = 1,  // Only the latest writes are left to add.
@@ -64,18 +65,27 @@ struct ServerReport {
   std::vector<ServerId> suspects;  // Those that have left its messages unanswered for too long.
 };
 
-// For the balancer, twice a second.
+// Sent twice a second, mainly for the balancer.
 struct ServerUsage {
   struct Region {
     RegionId id;
     uint64_t bytes = 0;
     std::optional<uint64_t> load;  // Operations a second, once it has been led here for a while.
   };
+  struct HotRow {
+    RegionId region;
+    std::string row;  // The user's key.
+    double per_second = 0;
+    std::string advice;  // As in TrafficDetail.
+  };
 
   ServerId server;
   uint64_t capacity = 0;        // Of its disk.
   uint64_t room = 0;            // What is free there, less its reserve.
   std::vector<Region> regions;  // Those that it leads.
+  // These two are for operators.
+  std::vector<HotRow> hot_rows{};
+  std::string refusal{};  // Why it refuses writes, if that will not pass by itself.
 };
 
 // How much an operator wants to know. Each takes longer than the one before.

@@ -135,7 +135,17 @@ const Family* Schema::FindFamily(std::string_view family) const {
   return found == families.end() ? nullptr : &*found;
 }
 
+Result<std::string> SnapshotTableName(std::string_view snapshot) {
+  const std::string_view name = snapshot.substr(IsHidden(snapshot) ? 1 : 0);
+  if (IsName(name, "_-.")) return fmt::format("@{}", name);
+  return InvalidArgument(
+      "bad snapshot name {}: use 1 to {} ASCII letters, digits or '_', and after the first, also "
+      "'-' and '.'",
+      Quote(snapshot), kMaxNameSize);
+}
+
 Result<std::string> CanonicalTableName(std::string_view name) {
+  if (IsHidden(name)) return SnapshotTableName(name);
   const size_t colon = name.find(':');
   const bool plain = colon == std::string_view::npos;
   const std::string_view space = NamespaceOf(name);
@@ -243,7 +253,10 @@ Result<std::vector<std::string>> SortSplitKeys(std::vector<std::string> keys) {
   return keys;
 }
 
-Status NoSuchTable(std::string_view table) { return NotFound("there is no table '{}'", table); }
+Status NoSuchTable(std::string_view table) {
+  if (IsHidden(table)) return NotFound("there is no snapshot '{}'", table.substr(1));
+  return NotFound("there is no table '{}'", table);
+}
 
 Status NoSuchNamespace(std::string_view name) {
   return NotFound("there is no namespace {}", Quote(name));
@@ -262,9 +275,20 @@ Status NoSuchFamily(const Schema& schema, std::string_view family) {
 }
 
 Status CheckEnabled(const Schema& schema) {
-  if (schema.truncating) return Busy("table '{}' is being truncated", schema.name);
+  if (schema.truncating) return Busy("table '{}' is being truncated or restored", schema.name);
   if (schema.enabled) return {};
   return TableDisabled("table '{}' is disabled; enable it first", schema.name);
+}
+
+Status CheckIsNoSnapshot(const Schema& schema) {
+  if (schema.snapshot_of.empty()) return {};
+  return InvalidArgument("'{}' is a snapshot, which never changes; clone it to a table",
+                         schema.name);
+}
+
+Status CheckWritable(const Schema& schema) {
+  RETURN_IF_ERROR(CheckIsNoSnapshot(schema));
+  return CheckEnabled(schema);
 }
 
 }  // namespace regiondb

@@ -22,6 +22,13 @@ Status CheckNamespaceName(std::string_view name);
 // "default:orders" is "orders".
 Result<std::string> CanonicalTableName(std::string_view name);
 
+// Tables whose names start with '@' are left out of lists. They are snapshots, and drafts: tables
+// that are being filled, and get their real name when they are whole.
+inline constexpr std::string_view kDraftPrefix = "@restoring.";
+inline bool IsHidden(std::string_view table) { return table.starts_with('@'); }
+// The table that holds the snapshot. The name may have its '@' already.
+Result<std::string> SnapshotTableName(std::string_view snapshot);
+
 // The next version of `schema`, or why the change is refused.
 Result<Schema> ApplyChange(Schema schema, const TableChange& change);
 
@@ -44,5 +51,7 @@ Status NoSuchFamily(const Schema& schema, std::string_view family);
 bool IsNoSuchFamily(const Status& status);
 Status NoSuchNamespace(std::string_view name);
 Status CheckEnabled(const Schema& schema);
+Status CheckIsNoSnapshot(const Schema& schema);
+Status CheckWritable(const Schema& schema);  // Both of those.
 
 }  // namespace regiondb

@@ -52,6 +52,15 @@ std::string Plural(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string NameSome(std::string_view noun, const std::vector<uint64_t>& ids, size_t most) {
+  if (ids.size() == 1) return fmt::format("{} {}", noun, ids.front());
+  std::vector<std::string> named;
+  for (size_t i = 0; i + 1 < ids.size() && i < most; ++i) named.push_back(std::to_string(ids[i]));
+  const size_t rest = ids.size() - named.size();
+  return fmt::format("{}s {} and {}", noun, Join(named, ", "),
+                     rest == 1 ? std::to_string(ids.back()) : fmt::format("{} more", rest));
+}
+
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates) {
   constexpr size_t kLongestCompared = 100;
   word = word.substr(0, kLongestCompared);

@@ -18,6 +18,9 @@ std::string_view Trim(std::string_view text);
 // "1 row", "2 rows".
 std::string Plural(uint64_t count, std::string_view noun);
 
+// "region 1", "regions 1, 2 and 3", "regions 1, 2, 3 and 40 more".
+std::string NameSome(std::string_view noun, const std::vector<uint64_t>& ids, size_t most = 5);
+
 // The candidate that takes the fewest edits to reach from `word`. There must be one.
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -1,15 +1,13 @@
 #include "common/text_input.h"
 
-#include <fcntl.h>
 #include <iconv.h>
-#include <unistd.h>
-#include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
+#include "common/byte_input.h"
 #include "common/errors.h"
-#include "common/files.h"
 #include "common/units.h"
 #include "regiondb/bytes.h"
 
@@ -18,7 +16,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t kBlockSize = 64 * kKiB;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // Empty for UTF-8.
@@ -37,17 +34,20 @@ std::string DetectEncoding(std::string_view start) {
 
 }  // namespace
 
+// It reads no further ahead than it must, so that a pipe's lines are seen as they come.
 class TextInput::Source {
  public:
-  explicit Source(gzFile file) : file_(file) {}
+  explicit Source(ByteInput bytes) : bytes_(std::move(bytes)) {}
   Source(const Source&) = delete;
   ~Source() {
-    gzclose(file_);
     if (converter_ != nullptr) iconv_close(converter_);
   }
 
+  const ByteInput& bytes() const { return bytes_; }
+
   Status ChooseEncoding(const std::string& named) {
-    RETURN_IF_ERROR(ReadBlock());
+    constexpr size_t kSignatureSize = 4;
+    while (!ended_ && raw_.size() < kSignatureSize) RETURN_IF_ERROR(ReadMore());
     if (raw_.starts_with("PK\x03\x04") || raw_.starts_with("\xD0\xCF\x11\xE0")) {
       return InvalidArgument("it is a spreadsheet or an archive, not text; save it as CSV");
     }
@@ -63,29 +63,22 @@ class TextInput::Source {
 
   // Appends some text, perhaps none. False at the end.
   Result<bool> Next(std::string& text) {
+    if (std::exchange(begun_, true)) RETURN_IF_ERROR(ReadMore());
     if (ended_ && raw_.empty()) return false;
     if (converter_ == nullptr) {
-      text += std::exchange(raw_, {});
+      text += raw_;
+      raw_.clear();
     } else {
       RETURN_IF_ERROR(Convert(text));
     }
-    RETURN_IF_ERROR(ReadBlock());
     return true;
   }
 
  private:
-  Status ReadBlock() {
-    if (ended_) return {};
-    const size_t kept = raw_.size();
-    raw_.resize(kept + kBlockSize);
-    const int size = gzread(file_, raw_.data() + kept, kBlockSize);
-    raw_.resize(kept + std::max(size, 0));
-    ended_ = size <= 0;
-    int code = Z_OK;
-    gzerror(file_, &code);
-    if (!ended_ || code == Z_OK) return {};
-    return code == Z_ERRNO ? SystemError("read", "it")
-                           : Corruption("its gzip data is damaged or cut short");
+  Status ReadMore() {
+    ASSIGN_OR_RETURN(const bool more, bytes_.Read(raw_));
+    ended_ = !more;
+    return {};
   }
 
   Status Convert(std::string& text) {
@@ -102,18 +95,18 @@ class TextInput::Source {
     return invalid ? InvalidArgument("it is not valid {} text", encoding_) : Status();
   }
 
-  gzFile file_;  // Passes through what is not compressed.
+  ByteInput bytes_;
   iconv_t converter_ = nullptr;
   std::string encoding_;
   std::string raw_;
+  bool begun_ = false;
   bool ended_ = false;
 };
 
 Result<TextInput> TextInput::Open(const std::string& path, const std::string& encoding) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  gzFile file = descriptor < 0 ? nullptr : gzdopen(descriptor, "rb");
-  if (file == nullptr) return SystemError("open", path);
-  TextInput input(path == "-" ? "standard input" : path, std::make_unique<Source>(file));
+  ASSIGN_OR_RETURN(ByteInput bytes, ByteInput::Open(path));
+  TextInput input(path == "-" ? "standard input" : path,
+                  std::make_unique<Source>(std::move(bytes)));
   RETURN_IF_ERROR(input.source_->ChooseEncoding(encoding).WithContext(input.name_));
   while (input.Peek(kByteOrderMark.size()).starts_with(kByteOrderMark)) {
     input.Skip(kByteOrderMark.size());
@@ -132,6 +125,10 @@ TextInput::TextInput(std::string name, std::unique_ptr<Source> source)
 TextInput::TextInput(TextInput&&) noexcept = default;
 TextInput::~TextInput() = default;
 
+std::optional<double> TextInput::share_read() const {
+  return source_ != nullptr ? source_->bytes().share_read() : std::nullopt;
+}
+
 void TextInput::Fill(size_t size) {
   text_.erase(0, std::exchange(read_, 0));
   while (source_ != nullptr && text_.size() < size && status_.ok()) {
@@ -142,7 +139,7 @@ void TextInput::Fill(size_t size) {
 }
 
 std::string_view TextInput::SkipLineEnd() {
-  const std::string_view next = Peek(2);
+  const std::string_view next = Peek(Peek().starts_with('\r') ? 2 : 1);
   for (const std::string_view end : {"\n"sv, "\r\n"sv, "\r"sv}) {
     if (!next.starts_with(end)) continue;
     Skip(end.size());
@@ -155,7 +152,8 @@ std::string_view TextInput::SkipLineEnd() {
 bool TextInput::ReadLine(std::string& line, size_t max_size) {
   line.clear();
   for (std::string_view next = Peek(); !next.empty(); next = Peek()) {
-    const std::string_view part = next.substr(0, next.find_first_of("\r\n"));
+    const std::string_view part(
+        next.begin(), std::ranges::find_if(next, [](char c) { return c == '\n' || c == '\r'; }));
     line.append(part);
     Skip(part.size());
     if (line.size() > max_size) {

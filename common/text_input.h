@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,7 +29,12 @@ class TextInput {
     if (text_.size() - read_ < size) Fill(size);
     return std::string_view(text_).substr(read_);
   }
-  void Skip(size_t size) { read_ += size; }
+  void Skip(size_t size) {
+    if (tap_ != nullptr) tap_->append(text_, read_, size);
+    read_ += size;
+  }
+  // From now on, whatever is read is also appended to `copy`, unless that is null.
+  void Tap(std::string* copy) { tap_ = copy; }
 
   // Skips one LF, CRLF or CR and returns it, or returns "" if none is next.
   std::string_view SkipLineEnd();
@@ -39,6 +45,7 @@ class TextInput {
   // The line that the unread text starts on, if line ends went through the two methods above.
   uint64_t line() const { return line_; }
   const std::string& name() const { return name_; }
+  std::optional<double> share_read() const;  // Nothing for a pipe.
 
   // Check this when the text ends: a damaged file ends early.
   const Status& status() const { return status_; }
@@ -55,6 +62,7 @@ class TextInput {
   size_t read_ = 0;
   uint64_t line_ = 1;
   Status status_;
+  std::string* tap_ = nullptr;
 };
 
 }  // namespace regiondb

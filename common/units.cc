@@ -1,5 +1,6 @@
 #include "common/units.h"
 
+#include <re2/re2.h>
 #include <strings.h>
 
 #include <array>
@@ -80,23 +81,64 @@ Result<std::chrono::milliseconds> ParseDuration(std::string_view text) {
   return InvalidArgument("{} is not a time such as 250ms, 30s, 5m, 2h or 7d", Quote(text));
 }
 
+Result<int32_t> ParseZone(std::string_view text) {
+  if (text == "Z" || text == "UTC") return 0;
+  static const RE2 kOffset(R"(([-+])([01]\d|2[0-3])(?::?([0-5]\d))?)");
+  std::string sign;
+  int32_t hours = 0;
+  std::string minutes;
+  if (!RE2::FullMatch(text, kOffset, &sign, &hours, &minutes)) {
+    return InvalidArgument("{} is not a zone such as UTC or +01:00", Quote(text));
+  }
+  return (sign == "-" ? -1 : 1) * (60 * hours + std::atoi(minutes.c_str()));
+}
+
+Result<int64_t> ParseDateTime(std::string_view text, std::optional<int32_t> zone) {
+  namespace chrono = std::chrono;
+  static const RE2 kForm(
+      R"((\d{4})-(\d\d?)-(\d\d?)(?:[T ]([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)? ?(Z|UTC|[-+][\d:]+)?)?)");
+  int year = 0;
+  unsigned month = 0;
+  unsigned day = 0;
+  std::string hour, minute, second, fraction, own_zone;
+  const bool fits = RE2::FullMatch(text, kForm, &year, &month, &day, &hour, &minute, &second,
+                                   &fraction, &own_zone);
+  const chrono::year_month_day date{chrono::year(year), chrono::month(month), chrono::day(day)};
+  if (!fits || !date.ok()) {
+    return InvalidArgument("{} is not a date (2026-01-31) or a time (2026-01-31T09:00Z)",
+                           Quote(text));
+  }
+  if (!own_zone.empty()) {
+    ASSIGN_OR_RETURN(zone, ParseZone(own_zone));
+  }
+  if (!zone && !hour.empty()) return InvalidArgument("{} does not say its zone", Quote(text));
+  fraction.resize(3, '0');
+  const auto number = [](const std::string& digits) { return std::atoi(digits.c_str()); };
+  const chrono::milliseconds since =
+      chrono::sys_days(date).time_since_epoch() + chrono::hours(number(hour)) +
+      chrono::minutes(number(minute) - zone.value_or(0)) + chrono::seconds(number(second)) +
+      chrono::milliseconds(number(fraction));
+  if (since.count() < 0) return InvalidArgument("{} is before 1970", Quote(text));
+  return since.count();
+}
+
 Result<int64_t> ParseMoment(std::string_view text, int64_t now_ms) {
   if (Result<int64_t> number = ParseInteger(text, 0); number.ok()) return number;
   if (const auto ago = ParseDuration(text); ago.ok())
     return std::max<int64_t>(now_ms - ago->count(), 0);
-  const std::string whole(text);
-  for (const char* format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M%z", "%Y-%m-%dT%H:%M:%S%z"}) {
-    std::tm parts{};
-    if (strptime(whole.c_str(), format, &parts) != whole.c_str() + whole.size()) continue;
-    const int64_t offset = parts.tm_gmtoff;
-    const int day = parts.tm_mday;
-    const int64_t seconds = timegm(&parts) - offset;
-    if (seconds >= 0 && parts.tm_mday == day) return seconds * 1000;
-  }
+  if (Result<int64_t> moment = ParseDateTime(text); moment.ok()) return moment;
   return InvalidArgument(
       "{} is not a time: write ms since 1970, how long ago (2h), a date "
       "(2026-01-31), or a time with its zone (2026-01-31T09:00Z)",
       Quote(text));
+}
+
+std::string FormatMoment(int64_t ms) {
+  const std::time_t seconds = ms / 1000;
+  std::tm parts{};
+  std::array<char, 64> text{};
+  localtime_r(&seconds, &parts);
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
 }
 
 std::string FormatSize(uint64_t bytes) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,9 +26,19 @@ Result<uint64_t> ParseSize(std::string_view text);
 // "250ms", "30s", "5m", "2h", "7d". A bare number is refused, unless it is 0.
 Result<std::chrono::milliseconds> ParseDuration(std::string_view text);
 
-// In ms since 1970: that number itself, a duration before now, "2026-01-31" (in UTC), or
-// "2026-01-31T09:00:00+01:00", whose seconds may be left out and whose zone may be "Z".
+// "Z", "UTC" or "+01:00", in minutes east of Greenwich.
+Result<int32_t> ParseZone(std::string_view text);
+
+// In ms since 1970: "2026-01-31" or "2026-01-31T09:00:00.250+01:00". A space may stand for the T,
+// and the seconds may be left out. `zone` is for text that has none; without that too, a date is in
+// UTC and a time is refused.
+Result<int64_t> ParseDateTime(std::string_view text, std::optional<int32_t> zone = {});
+
+// Likewise, or ms since 1970, or a duration before now.
 Result<int64_t> ParseMoment(std::string_view text, int64_t now_ms);
+
+// In the local zone: "2026-01-31 09:00:00".
+std::string FormatMoment(int64_t ms);
 
 // Rounded to one decimal.
 std::string FormatSize(uint64_t bytes);

@@ -4,12 +4,14 @@
 #include <thread>
 
 #include "common/errors.h"
+#include "common/process/monitor.h"
 
 namespace regiondb::gateway {
 namespace {
 
 constexpr size_t kMaxTables = 4096;
 constexpr Millis kConnectInterval{100};
+constexpr Millis kProbeTimeout{2000};
 
 }  // namespace
 
@@ -21,8 +23,8 @@ void Backend::SetAddresses(const std::string& addresses) {
   tables_.clear();
 }
 
-Result<Client> Backend::Connect() {
-  for (const Deadline deadline = After(timeout_);; std::this_thread::sleep_for(kConnectInterval)) {
+Result<Client> Backend::Connect(Millis wait) {
+  for (const Deadline deadline = After(wait);; std::this_thread::sleep_for(kConnectInterval)) {
     std::shared_lock reading(mutex_);
     if (client_) return *client_;
     const std::string addresses = addresses_;
@@ -39,17 +41,23 @@ Result<Client> Backend::Connect() {
   }
 }
 
+Status Backend::Probe() {
+  ASSIGN_OR_RETURN(const Client client, Connect(Millis(0)));
+  return client.admin().WithTimeout(kProbeTimeout).ListTables().status();
+}
+
 Result<Admin> Backend::admin() {
-  ASSIGN_OR_RETURN(const Client client, Connect());
+  ASSIGN_OR_RETURN(const Client client, Connect(timeout_));
   return client.admin();
 }
 
 Result<Table> Backend::Open(const std::string& table) {
+  Monitor::Describe(Quote(table));
   {
     const std::shared_lock lock(mutex_);
     if (const auto known = tables_.find(table); known != tables_.end()) return known->second;
   }
-  ASSIGN_OR_RETURN(const Client client, Connect());
+  ASSIGN_OR_RETURN(const Client client, Connect(timeout_));
   ASSIGN_OR_RETURN(Table opened, client.OpenTable(table));
   const std::lock_guard lock(mutex_);
   if (tables_.size() >= kMaxTables) tables_.clear();

@@ -16,11 +16,14 @@ class Backend {
   // Of the masters and servers, with commas between. With new ones, the next call connects afresh.
   void SetAddresses(const std::string& addresses);
 
+  // Whether some server or master answers now.
+  Status Probe();
+
   Result<Admin> admin();
   Result<Table> Open(const std::string& table);
 
  private:
-  Result<Client> Connect();
+  Result<Client> Connect(Millis wait);
 
   const Millis timeout_;
   std::shared_mutex mutex_;

@@ -7,6 +7,7 @@
 
 #include "common/errors.h"
 #include "common/files.h"
+#include "common/process/monitor.h"
 #include "common/process/registry.h"
 #include "common/process/worker.h"
 #include "common/text.h"
@@ -36,7 +37,13 @@ class Gateway : public Daemon {
         large_calls_(settings_),
         backend_(settings_.timeout),
         admin_(backend_, [this] { return ReadTemplatesOf(options_); }),
-        scanners_(settings_.scanner_timeout, settings_.scanner_memory) {}
+        scanners_(settings_.scanner_timeout, settings_.scanner_memory),
+        monitor_(options_.settings.log, {"gateway", [this] { return backend_.Probe(); },
+                                         [this](Metrics& metrics) {
+                                           metrics.Add("regiondb_open_scanners",
+                                                       "Scanners that clients have open.",
+                                                       scanners_.size());
+                                         }}) {}
 
   ~Gateway() override {
     stopping_ = true;
@@ -67,11 +74,12 @@ class Gateway : public Daemon {
  private:
   Result<std::unique_ptr<RpcServer>> Listen(int port,
                                             std::shared_ptr<apache::thrift::TProcessor> service) {
-    RpcServer::Options rpc = options_.Rpc("", "");
+    RpcServer::Options rpc = options_.Rpc("", "", monitor_.handler());
     rpc.listen.port = port;
-    return RpcServer::StartPlain(rpc, [this, service = std::move(service)](int socket) {
-      Converse(socket, *service, large_calls_, options_.settings, stopping_);
-    });
+    return RpcServer::StartPlain(
+        rpc, [this, service = monitor_.Watch(std::move(service))](int socket) {
+          Converse(socket, *service, large_calls_, options_.settings, stopping_);
+        });
   }
 
   Status KeepInTouch() {
@@ -103,6 +111,7 @@ class Gateway : public Daemon {
   TableAdmin admin_;
   Scanners scanners_;
   Compactor compactor_;
+  Monitor monitor_;
   Worker expiry_;
   std::unique_ptr<RpcServer> thrift1_;
   std::unique_ptr<RpcServer> thrift2_;

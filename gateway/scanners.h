@@ -22,6 +22,10 @@ class Scanners {
   // Nothing for an id that is not open.
   std::optional<Result<Portions>> Read(int32_t id, size_t count, CallRoom& room);
   bool Close(int32_t id);
+  size_t size() {
+    const std::lock_guard lock(mutex_);
+    return by_id_.size();
+  }
 
   // Call it now and then, to give back the memory of those that have expired.
   void Expire();

@@ -36,6 +36,8 @@ void ClusterState::Apply(const MapChange& change) {
   PassOnUsage(change, *this);
   for (const RegionRecord& region : change.regions) {
     const RegionRecord* old = map.FindRegion(region.id);
+    if (old == nullptr && region.origin)
+      usage[region.id] = {BytesOf(region.origin->parent), 0, now_ms};
     if (old == nullptr) continue;
     if (old->target != region.target) last_move_ms = now_ms;
     // A merge that was given up is not tried again at once.
@@ -47,7 +49,8 @@ void ClusterState::Apply(const MapChange& change) {
 }
 
 void ClusterState::TakeUsage(const ServerUsage& report) {
-  disks[report.server] = {report.capacity, report.room};
+  disks[report.server] = {report.capacity, report.room, report.refusal};
+  hot_rows[report.server] = report.hot_rows;
   uint64_t& load = loads[report.server] = 0;
   for (const ServerUsage::Region& figures : report.regions) {
     const RegionRecord* region = map.FindRegion(figures.id);
@@ -104,7 +107,8 @@ const Health& ClusterState::HealthOf(ServerId server) const {
 }
 
 const TableRecord* ClusterState::TableInUse(const RegionRecord& region) const {
-  const TableRecord* table = region.retired() ? nullptr : map.FindTable(region.table);
+  const TableRecord* table =
+      region.retired() || region.origin ? nullptr : map.FindTable(region.table);
   return table != nullptr && table->state != TableState::kDropped ? table : nullptr;
 }
 

@@ -44,6 +44,7 @@ struct RegionUsage {
 struct DiskUsage {
   uint64_t capacity = 0;
   uint64_t room = 0;
+  std::string refusal{};  // As in ServerUsage.
 };
 
 struct HashOfId {
@@ -64,7 +65,8 @@ struct ClusterState {
   std::unordered_map<RegionId, RegionUsage, HashOfId> usage;
   std::map<ServerId, DiskUsage> disks;
   std::map<ServerId, uint64_t> loads;  // Of the regions that each leads.
-  int64_t now_ms = 0;                  // By the master's monotonic clock.
+  std::map<ServerId, std::vector<ServerUsage::HotRow>> hot_rows;
+  int64_t now_ms = 0;  // By the master's monotonic clock.
   std::optional<int64_t> last_move_ms;
 
   // Changes the map. New regions take over the figures of those that they replace.
@@ -89,7 +91,8 @@ struct ClusterState {
   uint64_t BytesOf(RegionId region) const;
   bool HasRoom(ServerId server, uint64_t bytes) const;
 
-  // The region's table, if the region is not retired and the table is not dropped.
+  // The region's table, if the region is neither retired nor still being forked, and the table is
+  // not dropped.
   const TableRecord* TableInUse(const RegionRecord& region) const;
 
   // The server's last report on the region, if there is one.
@@ -112,6 +115,8 @@ inline uint64_t RoomToMove(uint64_t bytes) { return 2 * bytes; }
 // Whether a live server with another data folder has taken this one's address.
 bool IsSuperseded(const Members& members, ServerId id);
 
+inline constexpr const char* kAskedFor = "an operator asked for it";
+
 // Changes to the map, in order. Each step is atomic; a crash may fall between any two.
 struct Plan {
   explicit Plan(const ClusterState& state) : ids(state.ids) {}
@@ -124,6 +129,7 @@ struct Plan {
 
   std::vector<MapChange> steps;
   LastIds ids;
+  std::map<RegionId, std::string> reasons;  // For operators: why a move or a merge begins.
 };
 
 }  // namespace regiondb

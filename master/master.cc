@@ -8,27 +8,45 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/process/monitor.h"
 #include "common/process/registry.h"
 #include "common/process/worker.h"
+#include "common/text.h"
 #include "master/balancer/balancer.h"
 #include "master/master_service.h"
 #include "master/prober.h"
+#include "master/web/master_metrics.h"
+#include "master/web/site.h"
 
 namespace regiondb {
 namespace {
 
 constexpr Millis kBalanceInterval{100};
 constexpr Millis kFollowInterval{1000};
+constexpr Millis kRecordInterval{250};
 constexpr int kRestPerFollow = 4;
+
+// Every other call waits for its work, or for a change.
+bool Waits(std::string_view method) {
+  return method != "ReadMap" && method != "Report" && method != "ReportUsage";
+}
 
 class Master : public Daemon {
  public:
-  explicit Master(DaemonOptions options) : options_(std::move(options)) {}
+  explicit Master(DaemonOptions options)
+      : options_(std::move(options)),
+        site_([this] { return term(); }, [this] { return ActiveAddress(); }),
+        monitor_(options_.settings.log,
+                 {"master", [this] { return Health(); },
+                  [this](Metrics& metrics) { AddMetrics(term(), metrics); },
+                  [this](const HttpRequest& request) { return site_.Answer(request); }}) {}
 
   ~Master() override {
+    recorder_.Stop();
     balancer_.Stop();
     prober_.Stop();
     worker_.Stop();
+    std::ignore = Record();
     SetTerm(nullptr);
     rpc_.reset();
   }
@@ -39,15 +57,23 @@ class Master : public Daemon {
                        worker_.Wake();
                      }));
     ASSIGN_OR_RETURN(
-        rpc_, RpcServer::Start(options_.Rpc(registry_->cluster_id(), ""),
-                               NewMasterService(options_.settings, [this] { return term(); })));
+        rpc_,
+        RpcServer::Start(
+            options_.Rpc(registry_->cluster_id(), "", monitor_.handler()),
+            monitor_.Watch(NewMasterService(options_.settings, [this] { return term(); }), Waits)));
     // Losing a race for office is no reason not to start. A map that cannot be read is.
     Status first = RunOnce();
     if (first.code() == StatusCode::kIncompatible || first.code() == StatusCode::kCorruption) {
       return first;
     }
-    worker_.Start("master", Millis(250),
-                  [this, log = FailureLog("the master")]() mutable { log.Note(RunOnce()); });
+    worker_.Start("master", Millis(250), [this, log = FailureLog("the master")]() mutable {
+      Status status = RunOnce();
+      log.Note(status);
+      const std::lock_guard lock(mutex_);
+      health_ = std::move(status);
+    });
+    recorder_.Start("recorder", kRecordInterval,
+                    [this, log = FailureLog("saving events")]() mutable { log.Note(Record()); });
     prober_.Start("prober", Millis(50),
                   [this, prober = std::make_shared<Prober>(registry_->cluster_id())] {
                     const Result<std::shared_ptr<Term>> current = term();
@@ -66,6 +92,23 @@ class Master : public Daemon {
     const std::lock_guard lock(mutex_);
     if (term_ == nullptr || term_->ended()) return Unavailable("this master is not the active one");
     return term_;
+  }
+
+  Status Health() const {
+    const std::lock_guard lock(mutex_);
+    return health_;
+  }
+
+  std::string ActiveAddress() const {
+    const std::lock_guard lock(mutex_);
+    return active_address_;
+  }
+
+  Status Record() {
+    const Result<std::shared_ptr<Term>> current = term();
+    if (!current.ok()) return {};
+    site_.SampleIfDue(**current);
+    return (*current)->timeline().Save();
   }
 
   void SetTerm(std::shared_ptr<Term> term) {
@@ -137,15 +180,24 @@ class Master : public Daemon {
     if (!standby_ || standby_->session() != registry_->session()) {
       standby_.emplace(registry_->session());
     }
+    ASSIGN_OR_RETURN(const std::optional<MasterRecord> active, registry_->ReadActiveMaster());
+    {
+      const std::lock_guard lock(mutex_);
+      active_address_ = active && !number ? active->address : "";
+    }
     if (!number) return FollowTheMap();
     Catalog catalog = *std::exchange(standby_, std::nullopt);
     ASSIGN_OR_RETURN(ClusterState state, catalog.Load(*number));
     ASSIGN_OR_RETURN(Members members, registry_->ReadMembers());
     Roster roster(std::move(members), options_.settings.replication.grace, UptimeMs());
-    LOG(INFO) << fmt::format("master {} is active in term {}, with {} regions", self.id, *number,
-                             state.map.regions().size());
+    auto timeline = std::make_unique<Timeline>(registry_->session(), *number);
+    RETURN_IF_ERROR(timeline->Load());
+    timeline->Add({{WallClockMs(), "master", "",
+                    fmt::format("master {} is active in term {}, with {}", self.id, *number,
+                                Plural(state.map.regions().size(), "region"))}});
     SetTerm(std::make_shared<Term>(std::move(catalog), std::move(state), std::move(roster),
-                                   options_.on_step, [this] { worker_.Wake(); }));
+                                   std::move(timeline), options_.on_step,
+                                   [this] { worker_.Wake(); }));
     return {};
   }
 
@@ -158,10 +210,15 @@ class Master : public Daemon {
 
   mutable std::mutex mutex_;
   std::shared_ptr<Term> term_;
+  Status health_;
+  std::string active_address_;  // While this one stands by.
 
+  Site site_;
+  Monitor monitor_;
   std::unique_ptr<RpcServer> rpc_;
   Worker prober_;
   Worker balancer_;
+  Worker recorder_;
 };
 
 }  // namespace

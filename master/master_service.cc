@@ -106,6 +106,50 @@ class MasterService : public wire::MasterServiceIf {
     reply = RunWith(call, regiondb::PlaceRange, FromWire(placement));
   }
 
+  void TakeSnapshot(wire::Status& reply, const wire::AdminCall& call,
+                    const std::string& snapshot) override {
+    const Result<std::string> name = SnapshotTableName(snapshot);
+    reply = name.ok() ? RunWith(call, regiondb::TakeSnapshot, *name, WallClockMs())
+                      : ToWire(name.status());
+  }
+
+  void CloneSnapshot(wire::Status& reply, const wire::AdminCall& call,
+                     const std::string& table) override {
+    const Result<std::string> name = table.empty() ? table : CanonicalTableName(table);
+    reply = name.ok() ? RunWith(call, regiondb::CloneSnapshot, *name) : ToWire(name.status());
+  }
+
+  void PublishDraft(wire::Status& reply, const wire::AdminCall& call,
+                    const std::string& table) override {
+    const Result<std::string> name = CanonicalTableName(table);
+    reply = name.ok() ? RunWith(call, regiondb::PublishDraft, *name) : ToWire(name.status());
+  }
+
+  void ListHiddenTables(wire::HiddenTablesReply& reply) override {
+    const Result<std::shared_ptr<Term>> term = term_();
+    reply.status = ToWire(term.status());
+    if (!term.ok()) return;
+    (*term)->Read([&](const ClusterState& state) {
+      for (const auto& [id, table] : state.map.tables()) {
+        if (table.state == TableState::kDropped || !IsHidden(table.schema.name)) continue;
+        wire::HiddenTable& entry = reply.tables.emplace_back();
+        entry.table = ToWire(table);
+        for (const RegionRecord* region : state.map.RegionsOf(id)) {
+          ++entry.regions;
+          entry.bytes += Signed(state.BytesOf(region->id));
+        }
+      }
+    });
+  }
+
+  void ListEvents(wire::EventsReply& reply, const wire::EventQuery& query) override {
+    const Result<std::shared_ptr<Term>> term = term_();
+    reply.status = ToWire(term.status());
+    if (!term.ok()) return;
+    reply.events = ToWire(
+        (*term)->timeline().Find({query.table, query.kind, query.since_ms, Unsigned(query.limit)}));
+  }
+
   void SetDuty(wire::Status& reply, const wire::AdminCall& call, int64_t server,
                int32_t duty) override {
     const auto wanted = static_cast<Duty>(duty);

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "common/errors.h"
-#include "master/journal.h"
+#include "master/events/step_names.h"
 #include "master/procedures/procedures.h"
 
 namespace regiondb {
@@ -27,9 +27,10 @@ Millis RestAfter(Millis decision, const ClusterState& state) {
 
 }  // namespace
 
-Term::Term(Catalog catalog, ClusterState state, Roster roster, StepObserver on_step,
-           std::function<void()> wake)
+Term::Term(Catalog catalog, ClusterState state, Roster roster, std::unique_ptr<Timeline> timeline,
+           StepObserver on_step, std::function<void()> wake)
     : number_(catalog.term()),
+      timeline_(std::move(timeline)),
       on_step_(std::move(on_step)),
       wake_(std::move(wake)),
       catalog_(std::move(catalog)),
@@ -64,9 +65,10 @@ Term::Decision Term::Decide(const Procedure& procedure) {
   lock.lock();
   state_.ids = plan.ids;
   for (const MapChange& step : plan.steps) {
-    LogStep(state_.map, step);
+    journal_.NoteStep(state_, plan, step);
     Publish(step);
   }
+  timeline_->Add(journal_.Take(WallClockMs()));
   return {status, true, changes_};
 }
 
@@ -131,7 +133,8 @@ void Term::RefreshMembers() {
   Roster::Verdict verdict = roster_.Judge(UptimeMs(), state_);
   if (verdict.health_changed) NoteChange();
   if (verdict.members == state_.map.members()) return;
-  LogMembers(state_.map.members(), verdict.members);
+  journal_.NoteMembers(state_.map.members(), verdict.members);
+  timeline_->Add(journal_.Take(WallClockMs()));
   Publish({.members = std::move(verdict.members)});
 }
 

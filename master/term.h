@@ -13,6 +13,8 @@
 #include "common/process/map_digest.h"
 #include "master/catalog.h"
 #include "master/cluster_state.h"
+#include "master/events/journal.h"
+#include "master/events/timeline.h"
 #include "master/roster.h"
 
 namespace regiondb {
@@ -39,8 +41,8 @@ class Term {
   };
 
   // `wake` is called when RunUpkeep has something new to look at.
-  Term(Catalog catalog, ClusterState state, Roster roster, StepObserver on_step,
-       std::function<void()> wake);
+  Term(Catalog catalog, ClusterState state, Roster roster, std::unique_ptr<Timeline> timeline,
+       StepObserver on_step, std::function<void()> wake);
 
   // Runs an admin call (procedures.h) until it is finished, or until the deadline.
   Status Run(const Procedure& procedure, Deadline deadline);
@@ -66,6 +68,13 @@ class Term {
     return read(state_);
   }
 
+  template <typename Function>
+  auto ReadWithJournal(Function&& read) const {
+    const std::lock_guard lock(mutex_);
+    return read(state_, journal_);
+  }
+  Timeline& timeline() const { return *timeline_; }
+
   // Calls that wait return kUnavailable, and so do later ones.
   void End();
   bool ended() const;
@@ -89,6 +98,7 @@ class Term {
   void NoteChange();
 
   const int64_t number_;
+  const std::unique_ptr<Timeline> timeline_;
   const StepObserver on_step_;
   const std::function<void()> wake_;
 
@@ -103,6 +113,7 @@ class Term {
   ClusterState state_;
   MapDigest digest_;
   Roster roster_;
+  Journal journal_;
   std::map<ServerId, int64_t> copy_versions_;  // Of each server's copy of the map.
   int64_t map_version_ = 0;
   std::deque<MapChange> recent_;  // The last of them made `map_version_`.

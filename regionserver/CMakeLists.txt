@@ -1,8 +1,9 @@
 add_library(regiondb_regionserver STATIC
-    audit.cc data_folder.cc flusher.cc master_link.cc orders.cc pacer.cc reconciler.cc
+    audit.cc data_folder.cc flusher.cc map_saver.cc master_link.cc orders.cc pacer.cc reconciler.cc
     region_server.cc region_service.cc replica.cc replica_requests.cc replica_set.cc
-    replica_stream.cc wal_keeper.cc
-    load/traffic_meter.cc load/traffic_pattern.cc merge/merge_build.cc merge/merge_steps.cc
+    replica_stream.cc server_metrics.cc wal_keeper.cc
+    fork/fork_steps.cc load/hot_rows.cc load/traffic_meter.cc load/traffic_pattern.cc
+    merge/merge_build.cc merge/merge_steps.cc
     peers/copy_lane.cc peers/entry_lanes.cc peers/inbox.cc peers/lane.cc peers/lease_lane.cc
     peers/replicator.cc
     query/cell_walker.cc query/page_summary.cc query/region_calls.cc query/row_mutations.cc

@@ -1,7 +1,5 @@
 #include "regionserver/data_folder.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <xxhash.h>
 
 #include <sstream>
@@ -19,11 +17,9 @@ constexpr int kFormat = 1;
 Result<DataFolder> DataFolder::Open(const std::string& path) {
   if (path.empty()) return InvalidArgument("a region server needs a data folder (--data)");
   RETURN_IF_ERROR(CreateFolderDurably(path));
-  ASSIGN_OR_RETURN(File lock, File::Open(path, O_RDONLY | O_DIRECTORY));
-  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    return IoError("another process is using the data folder {}", path);
-  }
-  DataFolder folder(std::move(lock));
+  Result<File> lock = LockFolder(path);
+  if (!lock.ok()) return IoError("{}", lock.status().message());
+  DataFolder folder(*std::move(lock));
   if (PathExists(folder.IdentityPath())) {
     RETURN_IF_ERROR(folder.ReadIdentity());
   } else if (PathExists(path + "/wal") || PathExists(path + "/regions")) {
@@ -58,8 +54,10 @@ Status DataFolder::JoinCluster(const std::string& cluster_id) {
     return WriteFileDurably(IdentityPath(), Identity());
   }
   if (cluster_id_ == cluster_id) return {};
-  return Incompatible("the data folder {} belongs to cluster {}, and ZooKeeper holds cluster {}",
-                      path(), cluster_id_, cluster_id);
+  return Incompatible(
+      "the data folder {} belongs to cluster {}, and ZooKeeper holds cluster {}; "
+      "if ZooKeeper's data was lost, run: regiondb recover-map",
+      path(), cluster_id_, cluster_id);
 }
 
 }  // namespace regiondb

@@ -19,6 +19,7 @@ class DataFolder {
   Status JoinCluster(const std::string& cluster_id);
 
   const std::string& uuid() const { return uuid_; }
+  const std::string& cluster_id() const { return cluster_id_; }  // Empty until it has joined one.
   uint64_t wal_salt() const { return wal_salt_; }
   const std::string& path() const { return lock_.path(); }
 

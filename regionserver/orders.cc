@@ -20,7 +20,7 @@ std::vector<RegionId> WithDaughters(const RegionRecord& region) {
 // an empty replica could be promoted in place of one that was lost.
 bool MayStartEmpty(const RegionRecord& region, const TableRecord& table, ServerId self) {
   if (region.retired() || !Has(region.in_sync, self)) return false;
-  return table.state == TableState::kBuilding || region.starts_empty;
+  return (table.state == TableState::kBuilding && !table.source) || region.starts_empty;
 }
 
 ReplicaReport ReportOnLeaving(const RegionRecord& region, const ReplicaSet& replicas) {
@@ -56,7 +56,7 @@ ReplicaReport ReportOn(const RegionRecord& region, const TableRecord& table,
   if (Has(region.leaving, self)) return ReportOnLeaving(region, replicas);
   const bool in_sync = Has(region.in_sync, self);
   const std::shared_ptr<Replica> replica = replicas.Find(region.id);
-  if (replica == nullptr && in_sync && !MayStartEmpty(region, table, self)) {
+  if (replica == nullptr && in_sync && !region.origin && !MayStartEmpty(region, table, self)) {
     return {.region = region.id,
             .phase = ReplicaPhase::kFailed,
             .failure = MissingReplica(region.id).message()};
@@ -104,7 +104,7 @@ Status FollowOrders(const Orders& orders, ReplicaSet& replicas) {
     if (replica == nullptr && MayStartEmpty(region, table, replicas.context().self)) {
       replica = replicas.Create({region.id, region.epoch});
     }
-    if (replica == nullptr) continue;
+    if (replica == nullptr || region.origin) continue;
     const bool forced = region.forced && region.primary == replicas.context().self;
     Status obeyed = forced ? replica->AcceptLoss() : Status();
     if (obeyed.ok()) obeyed = replica->Obey(region, table.schema, orders.members);

@@ -23,6 +23,7 @@ Reconciler::Reconciler(const MapCopy& map, ReplicaSet& replicas, Reclaimer& recl
       on_step_(on_step),
       split_steps_(replicas, on_step),
       merge_steps_(replicas, rebuild_rate, on_step),
+      fork_steps_(replicas, on_step),
       monitor_(replicas, map, [this] { reporter_.Wake(); }) {
   // They are woken when there is work, so the interval matters only after a failure.
   const auto start = [this](Worker& worker, const char* name, std::function<Status()> task) {
@@ -37,13 +38,15 @@ Reconciler::Reconciler(const MapCopy& map, ReplicaSet& replicas, Reclaimer& recl
   start(reporter_, "reporting", [this] { return Report(); });
   start(splitter_, "splitting", [this] { return Split(); });
   start(merger_, "merging", [this] { return Merge(); });
+  start(forker_, "forking", [this] { return fork_steps_.Advance(ReadOrders()); });
   start(deleter_, "deleting", [this] { return Delete(); });
   start(worker_, "reconciling", [this] { return Follow(); });
 }
 
 // The threads wake each other, so these stop before any member is destroyed.
 Reconciler::~Reconciler() {
-  for (Worker* worker : {&worker_, &splitter_, &merger_, &deleter_, &reporter_}) worker->Stop();
+  for (Worker* worker : {&worker_, &splitter_, &merger_, &forker_, &deleter_, &reporter_})
+    worker->Stop();
 }
 
 Orders Reconciler::ReadOrders() const {
@@ -59,6 +62,7 @@ Status Reconciler::Follow() {
   const auto any = [&](auto&& test) { return std::ranges::any_of(orders.regions, test); };
   if (any([](const RegionRecord& region) { return region.split.has_value(); })) splitter_.Wake();
   if (any([](const RegionRecord& region) { return region.merge.has_value(); })) merger_.Wake();
+  if (any([](const RegionRecord& region) { return region.origin.has_value(); })) forker_.Wake();
   if (any([&](const RegionRecord& region) { return Has(region.leaving, self); })) {
     on_step_("opened regions");
     deleter_.Wake();
@@ -112,6 +116,11 @@ std::vector<ReplicaDetail> Reconciler::Inspect(TableId table, Depth depth) {
     const Replica::Facts facts = replica->facts();
     // A damaged replica may not know its table.
     if (table && facts.state && facts.state->table != table) continue;
+    const auto is_building = [&](const ClusterMap& map) {
+      const TableRecord* record = map.FindTable(facts.state->table);
+      return record != nullptr && record->state == TableState::kBuilding;
+    };
+    if (!table && facts.state && map_.Read(is_building)) continue;
     ReplicaDetail& detail = details.emplace_back(ReplicaDetail{facts.report});
     if (facts.state) {
       detail.table = facts.state->table;

@@ -5,6 +5,7 @@
 
 #include "common/process/daemon.h"
 #include "common/process/worker.h"
+#include "regionserver/fork/fork_steps.h"
 #include "regionserver/map_copy.h"
 #include "regionserver/merge/merge_steps.h"
 #include "regionserver/orders.h"
@@ -29,7 +30,8 @@ class Reconciler {
 
   Orders ReadOrders() const;
 
-  // Every replica of the table (or, for none, of all), whether or not the map has it.
+  // Every replica of the table (or, for none, of all), whether or not the map has it. Those of
+  // tables that are still being built are left out.
   std::vector<ReplicaDetail> Inspect(TableId table, Depth depth);
   std::vector<ServerUsage::Region> Usage() const { return monitor_.Usage(); }
   void SetFairLoad(bool fair) { monitor_.SetFairLoad(fair); }
@@ -48,13 +50,15 @@ class Reconciler {
   const StepObserver on_step_;
   SplitSteps split_steps_;
   MergeSteps merge_steps_;
+  ForkSteps fork_steps_;
 
-  // Only the last three wait for the disk, and only the reporter for the master, so that none of
+  // Only the last four wait for the disk, and only the reporter for the master, so that none of
   // those can hold up a failover.
   Worker worker_;
   Worker reporter_;
   Worker splitter_;
   Worker merger_;
+  Worker forker_;
   Worker deleter_;
   SplitMonitor monitor_;
 };

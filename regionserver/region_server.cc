@@ -6,10 +6,14 @@
 #include <thread>
 
 #include "common/errors.h"
+#include "common/process/monitor.h"
 #include "regionserver/data_folder.h"
+#include "regionserver/load/hot_rows.h"
+#include "regionserver/map_saver.h"
 #include "regionserver/master_link.h"
 #include "regionserver/peers/replicator.h"
 #include "regionserver/region_service.h"
+#include "regionserver/server_metrics.h"
 #include "regionserver/storage/disk_shelf.h"
 
 namespace regiondb {
@@ -18,6 +22,11 @@ namespace {
 constexpr Millis kMaxHandOver{15'000};
 constexpr Millis kMaxMasterWait{1000};
 constexpr Millis kMaxReleaseWait{200};
+
+// These read or rewrite a whole region.
+bool Waits(std::string_view method) {
+  return method == "Sweep" || method == "Rebuild" || method == "FinishAudit";
+}
 
 bool Eventually(Millis limit, const std::function<bool()>& condition) {
   for (const Deadline deadline = After(limit); Clock::now() < deadline;) {
@@ -44,6 +53,7 @@ class RegionServer : public Daemon {
               .on_synced = [this] { replicas_.Attend(Task::kSync); }}),
         context_{id, wal_, shelf_, agenda_, [this] { return NowMs(); }},
         replicas_(context_),
+        map_saver_(map_, folder_.path()),
         inbox_(replicas_, map_) {}
 
   // The threads of each of these call on the ones after it.
@@ -92,16 +102,25 @@ class RegionServer : public Daemon {
     });
     // A master that is away is logged by the thread that follows the map.
     usage_reporter_.Start("usage", Millis(500), [this] { std::ignore = ReportUsage(); });
-    const RegionServiceParts parts{
-        settings.limits, map_,         replicas_, wal_,        inbox_,
-        *flusher_,       *reconciler_, *sweeper_, *reclaimer_, options_.on_step};
-    ASSIGN_OR_RETURN(
-        rpc_, RpcServer::Start(options_.Rpc(cluster_id, folder_.uuid()), NewRegionService(parts)));
+    const RegionServiceParts parts{settings.limits, map_,      replicas_,       wal_,
+                                   inbox_,          *flusher_, *reconciler_,    *sweeper_,
+                                   *reclaimer_,     rows_,     options_.on_step};
+    monitor_.emplace(settings.log, Monitor::Hooks{"regionserver", [this] { return CheckHealth(); },
+                                                  [this, parts](Metrics& metrics) {
+                                                    AddMetrics(parts, options_.settings,
+                                                               folder_.path(), metrics);
+                                                  }});
+    ASSIGN_OR_RETURN(rpc_,
+                     RpcServer::Start(options_.Rpc(cluster_id, folder_.uuid(), monitor_->handler()),
+                                      monitor_->Watch(NewRegionService(parts), Waits)));
     return master_->Start({.id = context_.self,
                            .uuid = folder_.uuid(),
                            .address = address(),
                            .rack = settings.network.rack},
-                          map_, [this] { Wake(); });
+                          map_, [this] {
+                            map_saver_.NoteChange();
+                            Wake();
+                          });
   }
 
   std::string address() const override { return options_.AdvertisedAddress(rpc_->port()); }
@@ -139,10 +158,28 @@ class RegionServer : public Daemon {
     ASSIGN_OR_RETURN(const uint64_t capacity, TotalSpace(folder_.path()));
     ASSIGN_OR_RETURN(const uint64_t free, FreeSpace(folder_.path()));
     const uint64_t room = free - std::min(free, options_.settings.storage.disk_reserve);
-    ASSIGN_OR_RETURN(const bool fair,
-                     master_->ReportUsage({context_.self, capacity, room, reconciler_->Usage()}));
+    ServerUsage usage{context_.self, capacity, room, reconciler_->Usage()};
+    usage.hot_rows = HottestRows(replicas_, usage.regions);
+    usage.refusal = LastingRefusal().message();
+    ASSIGN_OR_RETURN(const bool fair, master_->ReportUsage(usage));
     reconciler_->SetFairLoad(fair);
     return {};
+  }
+
+  Status LastingRefusal() const {
+    const Status writable = flusher_->Writable();
+    return writable.code() == StatusCode::kBusy ? Status() : writable;
+  }
+
+  // Once it has a map, it serves without the master.
+  Status CheckHealth() const {
+    if (!Trouble().empty()) return Unavailable("{}", Trouble());
+    RETURN_IF_ERROR(LastingRefusal());
+    return map_.Read([this](const ClusterMap& map) {
+      if (map.members().servers.empty()) return Unavailable("it has not heard from a master");
+      const bool gone = map.policy().RoleOf(context_.self).duty == Duty::kDecommissioned;
+      return gone ? Unavailable("it is decommissioned") : Status();
+    });
   }
 
   std::string_view Trouble() const {
@@ -171,6 +208,7 @@ class RegionServer : public Daemon {
   const ReplicaContext context_;
   ReplicaSet replicas_;
   MapCopy map_;
+  MapSaver map_saver_;
   Inbox inbox_;
   std::optional<Flusher> flusher_;
   std::optional<Replicator> replicator_;
@@ -181,6 +219,8 @@ class RegionServer : public Daemon {
   std::optional<Reconciler> reconciler_;
   Worker watchdog_;
   Worker usage_reporter_;
+  RowCounts rows_;
+  std::optional<Monitor> monitor_;
   std::unique_ptr<RpcServer> rpc_;
 };
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/hashing.h"
+#include "common/process/monitor.h"
 #include "common/rpc/convert.h"
+#include "regiondb/bytes.h"
 #include "regionserver/audit.h"
 #include "regionserver/held_wakeups.h"
 #include "regionserver/query/region_calls.h"
@@ -82,7 +85,9 @@ class RegionService : public wire::RegionServiceIf {
     const KeyRange& rows = page_request.cursor.rows;
     AddRoutes(page.status(), table, {request.reverse ? rows.stop : rows.start, request.reverse},
               reply);
+    if (Monitor::RequestIsSlow()) Describe(table, request.region, "scan from", rows.start);
     if (!page.ok()) return;
+    parts_.rows.scanned += page->whole_rows;
     reply.rows = std::move(page->rows);
     reply.whole_rows = static_cast<int64_t>(page->whole_rows);
     reply.row_changed = page->row_changed;
@@ -224,6 +229,32 @@ class RegionService : public wire::RegionServiceIf {
           passing ? StatusCode::kUnavailable : StatusCode::kOutcomeUnknown, status.message()));
     }
     if (!started.empty()) parts_.on_step("committed a write");
+    if (Monitor::RequestIsSlow()) Describe(requests);
+  }
+
+  // These two are for the log of slow requests.
+  void Describe(TableId id, int64_t region, std::string_view what, std::string_view row) const {
+    parts_.map.Read([&](const ClusterMap& map) {
+      const TableRecord* table = map.FindTable(id);
+      const Schema schema = table != nullptr ? table->schema : Schema();
+      Monitor::Describe(fmt::format("{} {} in region {} of '{}'", what,
+                                    Quote(UserKey(schema.hashing, row)), region, schema.name));
+    });
+  }
+
+  void Describe(std::span<const wire::BatchRequest> requests) const {
+    if (requests.empty() || requests.front().calls.empty()) return;
+    uint64_t bytes = 0;
+    for (const wire::BatchRequest& request : requests) {
+      for (const wire::RegionCall& call : request.calls) bytes += call.operations.size();
+    }
+    const wire::RegionCall& call = requests.front().calls.front();
+    const Result<std::vector<Operation>> operations = DecodeOperations(call.operations);
+    if (!operations.ok()) return;
+    Describe(TableId(call.table), call.region,
+             fmt::format("{} of {}, starting with", FormatSize(bytes),
+                         requests.front().__isset.write_id ? "writes" : "reads"),
+             operations->front().row);
   }
 
   void StartAll(const wire::BatchRequest& request, const Waits& waits, uint64_t& room,
@@ -268,6 +299,8 @@ class RegionService : public wire::RegionServiceIf {
       started.push_back({replica, receipt, &out});
       return {};
     }();
+    if (status.ok())
+      (request.__isset.write_id ? parts_.rows.written : parts_.rows.read) += operations.size();
     AddRoutes(status, table, {operations.front().row}, out);
     return Excuse(RegionId(call.region), std::move(status));
   }

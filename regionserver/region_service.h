@@ -16,6 +16,12 @@ class TProcessor;
 
 namespace regiondb {
 
+struct RowCounts {
+  std::atomic<uint64_t> read = 0;
+  std::atomic<uint64_t> written = 0;
+  std::atomic<uint64_t> scanned = 0;
+};
+
 struct RegionServiceParts {
   Limits limits;
   const MapCopy& map;
@@ -26,6 +32,7 @@ struct RegionServiceParts {
   Reconciler& reconciler;
   const Sweeper& sweeper;
   Reclaimer& reclaimer;
+  RowCounts& rows;
   const StepObserver& on_step;
 };
 

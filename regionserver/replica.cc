@@ -110,6 +110,20 @@ Status Replica::AcceptLoss() {
   return {};
 }
 
+std::optional<ReplicaState> Replica::LatestState() const {
+  const std::lock_guard lock(mutex_);
+  const ReplicaLog& log = protocol_->log();
+  std::optional<ReplicaState> latest = state_ ? std::optional(*state_) : std::nullopt;
+  for (const auto& entry : log.EntriesFrom(log.applied().Next(), UINT64_MAX)) {
+    ForEachChange(entry->changes, [&](const Change& change) {
+      if (change.key != keys::kState || !change.value) return;
+      if (Result<ReplicaState> state = ReplicaState::Decode(*change.value); state.ok())
+        latest = *std::move(state);
+    });
+  }
+  return latest;
+}
+
 std::string Replica::UnappliedRecords() const {
   const std::lock_guard lock(mutex_);
   const ReplicaLog& log = protocol_->log();

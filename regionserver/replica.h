@@ -109,12 +109,14 @@ class Replica {
   Status AcceptLoss();
   // Its entries that are not applied, as WAL records.
   std::string UnappliedRecords() const;
+  // As it will be if all of its entries are committed.
+  std::optional<ReplicaState> LatestState() const;
 
   // Leads or steps down as the map says. As the primary, it takes up a newer schema, and unseals
   // after a merge that is off. Like the seals, those take effect through an entry.
   Status Obey(const RegionRecord& region, const Schema& schema, const Members& members);
   Status Seal(const SplitIntent& split);
-  Status SealForMerge(Epoch attempt);
+  Status SealForMerge(Epoch attempt);  // Or for a fork.
 
   // Runs `step` on the protocol, unless the replica is closed, and acts on what follows from it.
   void Step(const std::function<void(Protocol&)>& step);

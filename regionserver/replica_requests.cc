@@ -32,7 +32,8 @@ Status Replica::WhyShut() const {
     return Busy("region {} is waiting for the master to open it", region());
   }
   if (Phase() == ReplicaPhase::kSealed)
-    return Busy("region {} is {}", region(), state_->seal ? "splitting" : "merging");
+    return Busy("region {} is {}", region(),
+                state_->seal ? "splitting" : "merging or being linked");
   const std::vector<ServerId> silent =
       Serves() ? leadership->Unleased() : leadership->Lacking(protocol_->log().last().index);
   if (!silent.empty()) return Busy("{}", TooFewAnswer(region(), silent));

@@ -88,6 +88,11 @@ Epoch ReplicaSet::DeletedAt(RegionId region) const {
   return found == tombstones_.end() ? Epoch() : found->second;
 }
 
+std::map<RegionId, Epoch> ReplicaSet::tombstones() const {
+  const std::shared_lock lock(mutex_);
+  return tombstones_;
+}
+
 bool ReplicaSet::IsVacant(ReplicaName name) const {
   return Find(name.region) == nullptr && name.incarnation > DeletedAt(name.region);
 }

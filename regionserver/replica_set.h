@@ -27,6 +27,7 @@ class ReplicaSet {
 
   // The epoch at which the region was last deleted here, if it ever was.
   Epoch DeletedAt(RegionId region) const;
+  std::map<RegionId, Epoch> tombstones() const;
 
   // Whether the region has no replica here, and no tombstone covers the name.
   bool IsVacant(ReplicaName name) const;

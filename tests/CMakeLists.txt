@@ -11,7 +11,7 @@ add_executable(regiondb-simulation
     simulation/master.cc simulation/scenario.cc simulation/server.cc simulation/world.cc
     support/linearizability.cc)
 regiondb_own_code(regiondb-simulation)
-target_link_libraries(regiondb-simulation PRIVATE regiondb_master regiondb_regionserver)
+target_link_libraries(regiondb-simulation PRIVATE regiondb_recovery)
 add_test(NAME simulation COMMAND regiondb-simulation --seeds 500)
 set_tests_properties(simulation PROPERTIES TIMEOUT 900)
 add_test(NAME simulation.mutants_still_fit
@@ -33,13 +33,14 @@ regiondb_own_code(regiondb-tests)
 # Tests take far longer to optimise than to run. GoogleTest's macros end in a bare `else`.
 target_compile_options(regiondb-tests PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
 target_link_libraries(regiondb-tests PRIVATE
-    regiondb regiondb_master regiondb_regionserver regiondb_ycsb GTest::gmock GTest::gtest_main)
+    regiondb_cli regiondb_recovery regiondb_ycsb GTest::gmock GTest::gtest_main)
 # Only these files see where the checkout is, so that the others compile the same anywhere.
 set_source_files_properties(support/test_cluster.cc common/settings_test.cc PROPERTIES
     COMPILE_DEFINITIONS
     "REGIONDB_SOURCE=\"${PROJECT_SOURCE_DIR}\";REGIONDB_PROGRAMS=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
 add_dependencies(regiondb-tests 
-    crashing-daemon hang-disk regiondb-cli regiondb-gateway regiondb-master regiondb-regionserver)
+    crashing-daemon hang-disk regiondb-cli regiondb-gateway regiondb-master regiondb-recover-map
+    regiondb-regionserver)
 gtest_discover_tests(regiondb-tests DISCOVERY_TIMEOUT 120 PROPERTIES TIMEOUT 900)
 
 function(add_python_test folder name python)
@@ -56,20 +57,28 @@ foreach(script IN LISTS scripts)
   add_python_test(cli ${name} ${Python3_EXECUTABLE})
 endforeach()
 
-# The first Python on the path may not be the one that Debian's python3-thrift is for.
-function(has_thrift result python)
-  execute_process(COMMAND ${python} -c "import thrift.protocol" RESULT_VARIABLE failed ERROR_QUIET)
+# The first Python on the path may not be the one that Debian's python3-* packages are for.
+function(has_module result python)
+  execute_process(COMMAND ${python} -c "import ${module}" RESULT_VARIABLE failed ERROR_QUIET)
   if(failed)
     set(${result} FALSE PARENT_SCOPE)
   endif()
 endfunction()
-find_program(PYTHON_WITH_THRIFT python3 VALIDATOR has_thrift REQUIRED)
+function(add_python_tests folder module)
+  find_program(python python3 VALIDATOR has_module NO_CACHE REQUIRED)
+  file(GLOB scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(script IN LISTS scripts)
+    cmake_path(GET script STEM name)
+    add_python_test(${folder} ${name} ${python})
+  endforeach()
+endfunction()
 
-file(GLOB scripts CONFIGURE_DEPENDS gateway/test_*.py)
-foreach(script IN LISTS scripts)
-  cmake_path(GET script STEM name)
-  add_python_test(gateway ${name} ${PYTHON_WITH_THRIFT})
-endforeach()
+add_python_tests(gateway thrift.protocol)
+# Ubuntu has Chromium only as a snap.
+find_program(CHROMIUM chromium)
+if(CHROMIUM)
+  add_python_tests(web selenium)
+endif()
 if(REGIONDB_HAPPYBASE_PYTHON)
   add_python_test(happybase test_happybase ${REGIONDB_HAPPYBASE_PYTHON})
 endif()

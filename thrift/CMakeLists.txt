@@ -29,6 +29,10 @@ target_include_directories(regiondb_thrift SYSTEM PUBLIC
     $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
 target_link_libraries(regiondb_thrift PUBLIC PkgConfig::regiondb_thrift_runtime)
 
+if(REGIONDB_CLIENT_ONLY)
+  return()
+endif()
+
 regiondb_generate_thrift(hbase1 hbase1.thrift hbase1_types.cpp Hbase.cpp)
 regiondb_generate_thrift(hbase2 hbase2.thrift hbase2_types.cpp THBaseService.cpp)
 add_library(regiondb_hbase_thrift STATIC ${hbase1} ${hbase2})

@@ -47,6 +47,8 @@ struct Schema {
   7: bool truncating
   8: Hashing hashing
   9: list<Placement> placements
+  10: string snapshot_of
+  11: i64 snapshot_ms
 }
 
 struct Table {
@@ -55,6 +57,7 @@ struct Table {
   3: Schema schema
   4: i64 first_id
   5: list<i64> recent_requests
+  6: i64 source
 }
 
 struct SplitIntent {
@@ -72,6 +75,11 @@ struct MergeIntent {
   4: i64 merged
   5: i64 epoch
   6: list<i64> servers
+}
+
+struct Origin {
+  1: i64 parent
+  2: i64 epoch
 }
 
 struct Region {
@@ -92,6 +100,7 @@ struct Region {
   15: list<i64> target
   16: optional MergeIntent merge
   17: bool split_for_load
+  18: optional Origin origin
 }
 
 struct Server {
@@ -162,4 +171,13 @@ struct ReplicaReport {
   13: bool split_failed
   14: bool proposed_for_load
   15: i32 merge  // A regiondb::MergeProgress.
+}
+
+// regiondb/event.h explains it.
+struct Event {
+  1: i64 time_ms
+  2: string kind
+  3: string table
+  4: string text
+  5: string reason
 }

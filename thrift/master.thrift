@@ -69,11 +69,20 @@ struct RegionUsage {
   3: optional i64 load
 }
 
+struct BusyRow {
+  1: i64 region
+  2: binary row
+  3: double per_second
+  4: string advice
+}
+
 struct ServerUsage {
   1: i64 server
   2: i64 capacity
   3: i64 room
   4: list<RegionUsage> regions
+  5: list<BusyRow> hot_rows
+  6: string refusal
 }
 
 struct UsageReply {
@@ -103,6 +112,29 @@ struct RecoverReply {
   2: list<string> losses  // For each region that has no in-sync replica left.
 }
 
+struct EventQuery {
+  1: string table
+  2: string kind
+  3: i64 since_ms
+  4: i64 limit
+}
+
+struct EventsReply {
+  1: cluster.Status status
+  2: list<cluster.Event> events
+}
+
+struct HiddenTable {
+  1: cluster.Table table
+  2: i64 regions
+  3: i64 bytes
+}
+
+struct HiddenTablesReply {
+  1: cluster.Status status
+  2: list<HiddenTable> tables
+}
+
 service MasterService extends directory.Directory {
   cluster.Status CreateTable(1: AdminCall call, 2: TableChange table, 3: list<binary> split_keys,
                              4: cluster.Hashing hashing, 5: string label)
@@ -118,6 +150,15 @@ service MasterService extends directory.Directory {
   cluster.Status UnpinTable(1: AdminCall call, 2: list<binary> rows)
   cluster.Status MoveRegion(1: AdminCall call, 2: i64 region, 3: i64 destination, 4: i64 source)
   cluster.Status PlaceRange(1: AdminCall call, 2: cluster.Placement placement)
+
+  // In these three, the call's table is the one that is copied or named.
+  cluster.Status TakeSnapshot(1: AdminCall call, 2: string snapshot)
+  // With no name, it takes the place of the snapshot's own table.
+  cluster.Status CloneSnapshot(1: AdminCall call, 2: string name)
+  cluster.Status PublishDraft(1: AdminCall call, 2: string name)
+  // Snapshots and drafts, finished or not.
+  HiddenTablesReply ListHiddenTables()
+  EventsReply ListEvents(1: EventQuery query)
 
   cluster.Status SetDuty(1: AdminCall call, 2: i64 server, 3: i32 duty)
   cluster.Status LabelServer(1: AdminCall call, 2: i64 server, 3: string label)

@@ -34,3 +34,55 @@ struct StoredReplica {
   9: i64 seal_index
   10: bool sealed_for_merge
 }
+
+// A page of the master's timeline.
+struct StoredEvents {
+  1: list<cluster.Event> events
+}
+
+// A server's copy of the map, as it was lately.
+struct StoredMap {
+  1: i64 changed_ms
+  2: cluster.MapChange records
+}
+
+// recovery/inventory.h explains these three.
+struct StoredHolding {
+  1: i64 region
+  2: i64 epoch
+  3: i64 last_epoch
+  4: i64 last_index
+  5: string failure
+  6: binary state
+}
+
+struct StoredInventory {
+  1: string cluster
+  2: string uuid
+  3: string folder
+  4: list<StoredHolding> holdings
+  5: map<i64, i64> tombstones
+  6: StoredMap saved
+}
+
+struct StoredInventories {
+  1: list<StoredInventory> servers
+}
+
+// cli/backup/manifest.h explains these two.
+struct StoredGeneration {
+  1: i64 number
+  2: bool full
+  3: i64 taken_ms
+  4: i64 size
+  5: i64 checksum
+  6: i64 rows
+  7: i64 cells
+  8: cluster.Schema schema
+  9: list<binary> pinned
+  10: list<binary> unpinned
+}
+
+struct StoredBackup {
+  1: list<StoredGeneration> generations
+}

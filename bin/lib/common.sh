@@ -5,6 +5,12 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD_DIR=${REGIONDB_BUILD_DIR:-$ROOT/build}
 PROGRAMS=${REGIONDB_PROGRAMS:-$BUILD_DIR/bin}
 
+# Installed, ROOT is PREFIX/share/regiondb, and there is nothing to build.
+is_installed() {
+  [[ ! -f $ROOT/CMakeLists.txt ]]
+}
+! is_installed || PROGRAMS=${REGIONDB_PROGRAMS:-${ROOT%/*/*}/bin}
+
 die() {
   printf 'regiondb: %s\n' "$1" >&2
   exit "${2:-1}"

@@ -58,13 +58,15 @@ check_can_start() {
     die "port $port, for $1, is taken; free it, or choose others with --base-port"
 }
 
-# run_process NAME [WRAPPER]: replaces this shell with the process.
+# run_process NAME [WRAPPER]: replaces this shell with the process. With a wrapper it is in the
+# background, and rotates its own log.
 run_process() {
-  local data=$DIR/data/$1/
+  local data=$DIR/data/$1/ log=()
+  (($# == 1)) || log=(--log "$DIR/logs/$1.log")
   mkdir -p "$data"
   echo "$BASHPID" >"$DIR/run/$1.pid"
   [[ $1 != zookeeper-* ]] || run_zookeeper "$@"
-  exec "${@:2}" "$PROGRAMS/regiondb-${1%-*}" "${SETTINGS[@]}" --id "${1#*-}" \
+  exec "${@:2}" "$PROGRAMS/regiondb-${1%-*}" "${SETTINGS[@]}" "${log[@]}" --id "${1#*-}" \
     --port "$(port_of "$1")" --data "$data" --address-file "$DIR/run/$1.address" 9>&-
 }
 
@@ -86,6 +88,9 @@ start_processes() {
   trap 'exit 1' INT TERM HUP
   for name in "$@"; do
     rm -f "$DIR/run/$name.address"
+    # ZooKeeper logs only warnings, and cannot rotate them.
+    [[ $name != zookeeper-* ]] ||
+      find "$DIR/logs" -name "$name.log" -size +10M -exec mv {} "$DIR/logs/$name.log.1" \;
     run_process "$name" setsid </dev/null >>"$DIR/logs/$name.log" 2>&1 &
     STARTED[$name]=$!
   done

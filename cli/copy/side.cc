@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "common/errors.h"
+
 namespace regiondb::cli {
 
 std::strong_ordering Order(std::string_view row_a, const CopiedCell& a, std::string_view row_b,
@@ -18,6 +20,15 @@ uint64_t SizeOf(const RowPart& part) {
   uint64_t size = part.row.size();
   for (const CopiedCell& cell : part.cells) size += SizeOf(cell);
   return size;
+}
+
+Status CellCursor::Advance() {
+  if (valid() && ++cell_ < parts_[part_].cells.size()) return {};
+  cell_ = 0;
+  if (++part_ < parts_.size()) return {};
+  part_ = 0;
+  ASSIGN_OR_RETURN(parts_, reader_());
+  return {};
 }
 
 }  // namespace regiondb::cli

@@ -53,6 +53,23 @@ class Side {
   virtual Status Write(const Parts& parts) = 0;
 };
 
+// Steps through a reader's cells.
+class CellCursor {
+ public:
+  explicit CellCursor(Side::Reader reader) : reader_(std::move(reader)) {}
+
+  Status Advance();  // The first call finds the first cell.
+  bool valid() const { return !parts_.empty(); }
+  const std::string& row() const { return parts_[part_].row; }
+  const CopiedCell& cell() const { return parts_[part_].cells[cell_]; }
+
+ private:
+  const Side::Reader reader_;
+  Parts parts_;
+  size_t part_ = 0;
+  size_t cell_ = 0;
+};
+
 struct HBaseAddress {
   HostPort address;
   bool framed = false;

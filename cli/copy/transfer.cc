@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "cli/progress.h"
 #include "common/errors.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -13,8 +14,9 @@ namespace {
 class Counter {
  public:
   void Add(const std::string& row, size_t cells) {
-    counts.rows += row != last_row_ ? 1 : 0;
     counts.cells += cells;
+    if (row == last_row_) return;
+    Progress::Count(++counts.rows);
     last_row_ = row;
   }
 
@@ -22,32 +24,6 @@ class Counter {
 
  private:
   std::string last_row_;
-};
-
-// Steps through a reader's cells.
-class CellCursor {
- public:
-  explicit CellCursor(const Side::Reader& reader) : reader_(reader) {}
-
-  // The first call finds the first cell.
-  Status Advance() {
-    if (valid() && ++cell_ < parts_[part_].cells.size()) return {};
-    cell_ = 0;
-    if (++part_ < parts_.size()) return {};
-    part_ = 0;
-    ASSIGN_OR_RETURN(parts_, reader_());
-    return {};
-  }
-
-  bool valid() const { return !parts_.empty(); }
-  const std::string& row() const { return parts_[part_].row; }
-  const CopiedCell& cell() const { return parts_[part_].cells[cell_]; }
-
- private:
-  const Side::Reader& reader_;
-  Parts parts_;
-  size_t part_ = 0;
-  size_t cell_ = 0;
 };
 
 }  // namespace
@@ -87,29 +63,22 @@ Result<CopyCounts> CopyCells(const Side::Reader& source, Side& target,
   return counter.counts;
 }
 
-Result<CopyCounts> CompareCells(
-    const Side::Reader& source, const Side::Reader& target,
-    const std::function<void(const std::string& row, const std::string& how)>& on_difference) {
+Result<CopyCounts> FindDifferences(const Side::Reader& source, const Side::Reader& target,
+                                   const OnDifference& on_difference) {
   CellCursor from(source);
   CellCursor to(target);
   RETURN_IF_ERROR(from.Advance());
   RETURN_IF_ERROR(to.Advance());
   Counter counter;
-  std::string reported;
   while (from.valid() || to.valid()) {
     const std::strong_ordering order = !to.valid() ? std::strong_ordering::less
                                        : !from.valid()
                                            ? std::strong_ordering::greater
                                            : Order(from.row(), from.cell(), to.row(), to.cell());
-    const CellCursor& first = std::is_gt(order) ? to : from;
-    if (first.row() != reported && (std::is_neq(order) || from.cell().value != to.cell().value)) {
-      const CopiedCell& cell = first.cell();
-      reported = first.row();
-      on_difference(reported, fmt::format("{} at {} {}", Quote(cell.family + ":" + cell.qualifier),
-                                          cell.timestamp,
-                                          std::is_eq(order)   ? "has another value"
-                                          : std::is_lt(order) ? "is only in the source"
-                                                              : "is only in the target"));
+    if (std::is_neq(order) || from.cell().value != to.cell().value) {
+      RETURN_IF_ERROR(on_difference(std::is_gt(order) ? to.row() : from.row(),
+                                    std::is_gt(order) ? nullptr : &from.cell(),
+                                    std::is_lt(order) ? nullptr : &to.cell()));
     }
     if (std::is_lteq(order)) {
       counter.Add(from.row(), 1);
@@ -118,6 +87,25 @@ Result<CopyCounts> CompareCells(
     if (std::is_gteq(order)) RETURN_IF_ERROR(to.Advance());
   }
   return counter.counts;
+}
+
+Result<CopyCounts> CompareCells(
+    const Side::Reader& source, const Side::Reader& target,
+    const std::function<void(const std::string& row, const std::string& how)>& on_difference) {
+  std::string reported;
+  return FindDifferences(
+      source, target,
+      [&](const std::string& row, const CopiedCell* in_source, const CopiedCell* in_target) {
+        if (row == reported) return Status();
+        reported = row;
+        const CopiedCell& cell = in_source != nullptr ? *in_source : *in_target;
+        on_difference(row, fmt::format("{} at {} {}", Quote(cell.family + ":" + cell.qualifier),
+                                       cell.timestamp,
+                                       in_target == nullptr   ? "is only in the source"
+                                       : in_source == nullptr ? "is only in the target"
+                                                              : "has another value"));
+        return Status();
+      });
 }
 
 }  // namespace regiondb::cli

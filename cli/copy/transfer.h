@@ -17,7 +17,15 @@ Status CheckCanHold(const Shape& source, const Shape& target);
 Result<CopyCounts> CopyCells(const Side::Reader& source, Side& target,
                              const std::function<Status(const std::string& row)>& on_stored);
 
-// `on_difference` is told of each row that differs, and of how it first does. It counts the source.
+// Where the two differ: the source's cell, the target's, or both if only the values do.
+using OnDifference = std::function<Status(const std::string& row, const CopiedCell* in_source,
+                                          const CopiedCell* in_target)>;
+
+// Tells of each cell that differs, in order. It counts the source.
+Result<CopyCounts> FindDifferences(const Side::Reader& source, const Side::Reader& target,
+                                   const OnDifference& on_difference);
+
+// `on_difference` is told of each row that differs, and of how it first does.
 Result<CopyCounts> CompareCells(
     const Side::Reader& source, const Side::Reader& target,
     const std::function<void(const std::string& row, const std::string& how)>& on_difference);

@@ -64,7 +64,8 @@ Status Convert(const std::string& line, FileRow& row) {
   ASSIGN_OR_RETURN(const Json object, Parse(line));
   const bool versioned = object.contains("versions");
   if (!object.contains("row") || !object.contains("cells") || !object["cells"].is_object() ||
-      object.size() != (versioned ? 3 : 2) || (versioned && !object["versions"].is_object())) {
+      object.size() != 2 + object.count("versions") + object.count("possibly_stale") ||
+      (versioned && !object["versions"].is_object())) {
     return InvalidArgument("it is not of the form {}", kShape);
   }
   ASSIGN_OR_RETURN(row.key, BytesOf(object["row"], "row"));
@@ -85,32 +86,30 @@ Status Convert(const std::string& line, FileRow& row) {
 
 class JsonLines : public RowSource {
  public:
-  explicit JsonLines(TextInput input) : input_(std::move(input)) {}
+  using RowSource::RowSource;
 
   Result<bool> Next(FileRow& row) override {
     // An escaped byte takes five characters.
     constexpr size_t kMaxLineSize = 5 * kMaxRecordSize;
     do {
-      row.line = input_.line();
+      Begin(row);
       if (!input_.ReadLine(line_, kMaxLineSize)) {
         RETURN_IF_ERROR(input_.status());
         return false;
       }
     } while (Trim(line_).empty());
-    row.cells.clear();
     row.fault = Convert(line_, row).message();
     return true;
   }
 
  private:
-  TextInput input_;
   std::string line_;
 };
 
 }  // namespace
 
-std::unique_ptr<RowSource> OpenJsonLines(TextInput input) {
-  return std::make_unique<JsonLines>(std::move(input));
+std::unique_ptr<RowSource> OpenJsonLines(TextInput input, const CommandLine& line) {
+  return std::make_unique<JsonLines>(std::move(input), line);
 }
 
 }  // namespace regiondb::cli

@@ -1,10 +1,10 @@
 #include "cli/files/key_file.h"
 
 #include <functional>
-#include <random>
 #include <set>
 
 #include "cli/files/row_source.h"
+#include "cli/output.h"
 #include "common/errors.h"
 #include "common/size_limits.h"
 #include "common/text.h"
@@ -14,8 +14,6 @@ namespace regiondb::cli {
 namespace {
 
 using KeyVisitor = std::function<Status(std::string key)>;
-
-constexpr size_t kMaxSampleKeys = 1'000'000;
 
 Result<std::string> ParseKeyLine(const std::string& line) {
   if (!IsUtf8(line)) return InvalidArgument("{}", kNotUtf8);
@@ -43,6 +41,7 @@ Status ForEachKeyLine(const std::string& path, const std::string& encoding,
 
 Status ForEachRowKey(const std::string& path, const CommandLine& line, const KeyVisitor& visit) {
   ASSIGN_OR_RETURN(const std::unique_ptr<RowSource> source, OpenRowSource(path, line));
+  for (const std::string& skipped : source->header().skipped) Warn(skipped);
   for (FileRow row;;) {
     ASSIGN_OR_RETURN(const bool more, source->Next(row));
     if (!more) return {};
@@ -51,6 +50,12 @@ Status ForEachRowKey(const std::string& path, const CommandLine& line, const Key
 }
 
 }  // namespace
+
+void KeySample::Offer(std::string key) {
+  const uint64_t slot = ++seen_ <= most_ ? seen_ - 1 : random_() % seen_;
+  if (slot == keys_.size() && slot < most_) keys_.emplace_back();
+  if (slot < keys_.size()) keys_[slot] = std::move(key);
+}
 
 Result<std::vector<std::string>> ReadSplitKeyFile(const std::string& path,
                                                   const std::string& encoding) {
@@ -65,22 +70,17 @@ Result<std::vector<std::string>> ReadSplitKeyFile(const std::string& path,
 }
 
 Result<std::vector<std::string>> ReadKeySample(const std::string& path, const CommandLine& line) {
-  std::vector<std::string> sample;
-  uint64_t seen = 0;
-  // Never seeded: a dry run and the real one must draw the same keys.
-  std::mt19937_64 random;
+  KeySample sample;
   const KeyVisitor draw = [&](std::string key) {
-    const uint64_t slot = ++seen <= kMaxSampleKeys ? seen - 1 : random() % seen;
-    if (slot == sample.size() && slot < kMaxSampleKeys) sample.emplace_back();
-    if (slot < sample.size()) sample[slot] = std::move(key);
+    sample.Offer(std::move(key));
     return Status();
   };
   ASSIGN_OR_RETURN(const std::optional<FileFormat> format, NamedFormat(line, path));
   RETURN_IF_ERROR(format || line.Has("key")
                       ? ForEachRowKey(path, line, draw)
                       : ForEachKeyLine(path, line.Get("encoding").value_or(""), draw));
-  if (sample.empty()) return InvalidArgument("{} has no keys", path);
-  return sample;
+  if (sample.keys().empty()) return InvalidArgument("{} has no keys", path);
+  return sample.keys();
 }
 
 }  // namespace regiondb::cli

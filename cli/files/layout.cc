@@ -33,19 +33,26 @@ bool Fits(const Record& record, const Record& header) {
 bool IsHeader(const Record& record, const LayoutHints& hints) {
   if (hints.header_line) return record.line >= *hints.header_line;
   if (record.width() < 2) return false;
-  if (!hints.key) return true;
-  return std::ranges::any_of(record.fields,
-                             [&](const std::string& name) { return Trim(name) == *hints.key; });
+  if (hints.key.empty()) return true;
+  return std::ranges::any_of(record.fields, [&](const std::string& name) {
+    return std::ranges::count(hints.key, Trim(name)) > 0;
+  });
 }
 
 Reading Read(std::string_view start, bool whole, Dialect dialect, const LayoutHints& hints) {
   Reading reading{dialect};
+  if (hints.fields > 0) {
+    reading.records.push_back({.line = hints.header_line.value_or(0),
+                               .fields = std::vector<std::string>(hints.fields, "name")});
+    reading.fitting = 1;
+  }
   TextInput input = TextInput::Of(start);
   for (Record record; reading.records.size() < kMaxSampleRecords;) {
     const Result<bool> more = ReadRecord(input, dialect, record);
     if (!more.ok() || !*more) break;
     if (!whole && input.Peek().empty() && !reading.records.empty()) break;  // It may be cut short.
     if (record.blank() || (reading.records.empty() && !IsHeader(record, hints))) continue;
+    if (hints.fields > 0 && record.line <= reading.header_line()) continue;
     reading.records.push_back(record);
     const Record& header = reading.records.front();
     if (header.width() > 1 && Fits(record, header)) ++reading.fitting;
@@ -127,18 +134,71 @@ Status CheckHeaderIsNoTitle(const Reading& reading) {
       records[0].line);
 }
 
+// With each run of digits as one 0: "2026-01-31" is "0-0-0".
+std::string ShapeOf(std::string_view field) {
+  std::string shape;
+  for (const char c : Trim(field)) {
+    const bool digit = c >= '0' && c <= '9';
+    if (!digit || !shape.ends_with('0')) shape += digit ? '0' : c;
+  }
+  return shape;
+}
+
+// Such as years, or the numbers of the columns.
+bool CountsUp(const std::vector<std::string>& names) {
+  std::vector<int64_t> numbers;
+  for (const std::string& name : names) {
+    if (const Result<int64_t> number = ParseInteger(Trim(name), 0, 9999); number.ok())
+      numbers.push_back(*number);
+  }
+  const auto step = [](int64_t a, int64_t b) { return b != a + 1; };
+  const bool years = std::ranges::all_of(numbers, [](int64_t n) { return n >= 1900 && n <= 2100; });
+  return numbers.size() > 1 &&
+         (years || (numbers[0] <= 1 && std::ranges::adjacent_find(numbers, step) == numbers.end()));
+}
+
+// Taking a row for the header would lose it. Only columns whose values all have digits can show it.
+Status CheckHeaderIsNoRow(const Reading& reading) {
+  const Record& header = reading.records.front();
+  bool shown = false;
+  for (size_t i = 0; i < header.width(); ++i) {
+    const std::string own = ShapeOf(header.fields[i]);
+    bool all_have_digits = true;
+    bool any = false;
+    bool alike = false;
+    for (const Record& record : std::span(reading.records).subspan(1)) {
+      if (!Fits(record, header) || record.fields[i].empty()) continue;
+      const std::string shape = ShapeOf(record.fields[i]);
+      any = true;
+      all_have_digits = all_have_digits && shape.find('0') != std::string::npos;
+      alike = alike || shape == own;
+    }
+    if (!any || !all_have_digits) continue;
+    if (own.find('0') == std::string::npos) return {};
+    shown = shown || alike;
+  }
+  if (!shown || CountsUp(header.fields)) return {};
+  return InvalidArgument(
+      "line {0} looks like a row, not a header; name the fields with --columns, or if it is the "
+      "header, add --header-line {0}",
+      header.line);
+}
+
 }  // namespace
 
 Result<Layout> DetectLayout(std::string_view start, bool whole, const LayoutHints& hints) {
   ASSIGN_OR_RETURN(const Reading reading, ChooseSeparator(start, whole, hints));
-  if (reading.records.empty() && hints.key) {
+  if (reading.records.empty() && !hints.key.empty()) {
     // The header that there is will say what the key could have been.
     LayoutHints any_header = hints;
-    any_header.key.reset();
+    any_header.key.clear();
     return DetectLayout(start, whole, any_header);
   }
   if (reading.records.empty()) return Layout{reading.dialect};
-  if (!hints.header_line) RETURN_IF_ERROR(CheckHeaderIsNoTitle(reading));
+  if (!hints.header_line && hints.fields == 0) {
+    RETURN_IF_ERROR(CheckHeaderIsNoTitle(reading));
+    if (hints.key.empty()) RETURN_IF_ERROR(CheckHeaderIsNoRow(reading));
+  }
   return Layout{reading.dialect, reading.header_line()};
 }
 

@@ -17,12 +17,13 @@ struct LayoutHints {
   std::optional<char> separator;
   std::optional<bool> quotes;
   std::optional<uint64_t> header_line;
-  std::optional<std::string> key;  // A name that the header must have.
+  std::vector<std::string> key;  // The header must have one of these names.
+  size_t fields = 0;             // If the file needs no header: how many each line has.
 };
 
 struct Layout {
   Dialect dialect;
-  uint64_t header_line = 1;
+  uint64_t header_line = 1;  // 0 if it has none.
 };
 
 // `start` is the file's beginning, or all of it if `whole`.

@@ -1,7 +1,7 @@
 // CSV and TSV: a header, then one row a record.
 #include <algorithm>
-#include <set>
 
+#include "cli/files/field_roles.h"
 #include "cli/files/row_source.h"
 #include "common/errors.h"
 #include "common/text.h"
@@ -25,110 +25,142 @@ Status CheckSampleIsUtf8(std::string_view sample, bool whole) {
 
 class TableFile : public RowSource {
  public:
-  TableFile(TextInput input, Dialect dialect, bool short_rows)
-      : input_(std::move(input)), dialect_(dialect), short_rows_(short_rows) {}
+  TableFile(TextInput input, Dialect dialect, const CommandLine& line)
+      : RowSource(std::move(input), line), dialect_(dialect), short_rows_(line.Has("short-rows")) {}
 
-  Status ReadHeader(uint64_t header_line, const std::optional<std::string>& key) {
-    do {
-      ASSIGN_OR_RETURN(const bool more, ReadRecord(input_, dialect_, header_));
-      if (!more) return InvalidArgument("it has no header line");
-      if (header_.line < header_line && !header_.blank()) {
-        fmt::print(stderr, "regiondb: {}: skipping line {}, above the header: {}\n", input_.name(),
-                   header_.line, Quote(header_.fields[0]));
-      }
-    } while (header_.line < header_line || header_.blank());
-    return ReadNames(key).WithContext(fmt::format("the header at line {}", header_.line));
-  }
-
-  std::string key_name() const override { return names_[key_]; }
-
-  std::vector<std::string> names() const override {
-    std::vector<std::string> names = names_;
-    names.erase(names.begin() + static_cast<ptrdiff_t>(key_));
-    std::erase(names, "");
-    return names;
+  // `given` names the fields in place of the header, if it is not empty.
+  Status Start(uint64_t header_line, std::vector<std::string> given, const CommandLine& line) {
+    named_by_option_ = !given.empty();
+    if (header_line > 0) RETURN_IF_ERROR(ReadHeader(header_line));
+    const std::string where =
+        named_by_option_ ? "--columns" : fmt::format("the header at line {}", first_.line);
+    if (named_by_option_ && header_line == 0) first_.fields = given;
+    return AssignRoles(std::move(given), line).WithContext(where);
   }
 
   Result<bool> Next(FileRow& row) override {
     do {
+      Begin(row);
       ASSIGN_OR_RETURN(const bool more, ReadRecord(input_, dialect_, record_));
       if (!more) return false;
     } while (record_.blank());
-    row.line = record_.line;
-    row.cells.clear();
-    row.fault = record_.fault.empty() ? Convert(row).message() : record_.fault;
+    const Status decoded = Decode();
+    // Most likely every line has the same trouble.
+    if (decoded.ok() && !std::exchange(begun_, true)) {
+      RETURN_IF_ERROR(roles_.CheckTimestampIsClear(record_.fields)
+                          .WithContext(fmt::format("{}: line {}", input_.name(), row.line)));
+    }
+    row.fault = (decoded.ok() ? Convert(row) : decoded).message();
     return true;
   }
 
  private:
-  Status ReadNames(const std::optional<std::string>& key) {
-    if (!header_.fault.empty()) return InvalidArgument("{}", header_.fault);
-    escaped_ = header_.fields[0] == kEscapedKeyHeader;
-    std::set<std::string> seen;
-    for (size_t i = 0; i < header_.width(); ++i) {
-      ASSIGN_OR_RETURN(const std::string name, Value(std::string(Trim(header_.fields[i]))));
-      if (!name.empty() && !seen.insert(name).second) {
-        return InvalidArgument("it has the name {} twice", Quote(name));
+  Status ReadHeader(uint64_t header_line) {
+    do {
+      header_.text.clear();
+      input_.Tap(&header_.text);
+      ASSIGN_OR_RETURN(const bool more, ReadRecord(input_, dialect_, first_));
+      if (!more) return InvalidArgument("it has no header line");
+      if (first_.line < header_line && !first_.blank()) {
+        header_.skipped.push_back(fmt::format("{}: skipping line {}, above the header: {}",
+                                              input_.name(), first_.line, Quote(first_.fields[0])));
       }
-      names_.push_back(name);
-    }
-    if (key) key_ = std::ranges::find(names_, *key) - names_.begin();
-    if (key_ == names_.size()) {
-      return InvalidArgument("it has no column {}; it has: {}", Quote(*key),
-                             Escape(Join(names_, ", ")));
-    }
+    } while (first_.line < header_line || first_.blank());
     return {};
   }
 
-  Result<std::string> Value(std::string field) const {
+  Status AssignRoles(std::vector<std::string> names, const CommandLine& line) {
+    if (!first_.fault.empty()) return InvalidArgument("{}", first_.fault);
+    escaped_ = first_.fields[0] == kEscapedKeyHeader;
+    for (size_t i = 0; !named_by_option_ && i < first_.width(); ++i) {
+      RETURN_IF_ERROR(DecodeField(names.emplace_back(Trim(first_.fields[i]))));
+    }
+    ASSIGN_OR_RETURN(roles_, FieldRoles::Assign(std::move(names), line));
+    header_.key_name = roles_.key_name();
+    header_.hbase_spelling = roles_.hbase_spelling();
+    header_.names = roles_.cell_names();
+    std::erase(header_.names, "");
+    return {};
+  }
+
+  Status DecodeField(std::string& field) const {
     if (!IsUtf8(field)) return InvalidArgument("{}", kNotUtf8);
-    if (!escaped_) return field;
-    return field == kEmptyValue ? std::string() : Unescape(field);
+    if (!escaped_) return {};
+    ASSIGN_OR_RETURN(field, field == kEmptyValue ? std::string() : Unescape(field));
+    return {};
+  }
+
+  // Turns the record's fields into values.
+  Status Decode() {
+    if (!record_.fault.empty()) return InvalidArgument("{}", record_.fault);
+    std::vector<std::string>& fields = record_.fields;
+    const size_t named = roles_.cell_names().size();
+    const bool too_few = fields.size() < (short_rows_ ? roles_.fields_needed() : named);
+    if (too_few || record_.width() > named) {
+      return InvalidArgument("it has {}, and {} has {}{}", Plural(fields.size(), "field"),
+                             named_by_option_ ? "--columns" : "the header", named,
+                             too_few && !short_rows_ ? " (see --short-rows)" : "");
+    }
+    if (fields == first_.fields) {
+      return InvalidArgument(
+          "{}", first_.line > 0 ? "it repeats the header"
+                                : "it is a header; to skip it, give its line with --header-line");
+    }
+    fields.resize(std::min(fields.size(), named));
+    empty_.clear();
+    for (std::string& field : fields) {
+      empty_.push_back(field.empty());
+      RETURN_IF_ERROR(DecodeField(field));
+    }
+    return {};
   }
 
   Status Convert(FileRow& row) {
-    std::vector<std::string>& fields = record_.fields;
-    const bool too_few = fields.size() < names_.size() && (!short_rows_ || fields.size() <= key_);
-    if (too_few || record_.width() > names_.size()) {
-      return InvalidArgument("it has {}, and the header has {}{}", Plural(fields.size(), "field"),
-                             names_.size(), too_few && !short_rows_ ? " (see --short-rows)" : "");
-    }
-    if (fields == header_.fields) return InvalidArgument("it repeats the header");
-    for (size_t i = 0; i < std::min(fields.size(), names_.size()); ++i) {
-      const bool absent = fields[i].empty() && (escaped_ || names_[i].empty());
-      ASSIGN_OR_RETURN(std::string value, Value(std::move(fields[i])));
-      if (i == key_) {
-        row.key = std::move(value);
-      } else if (names_[i].empty() && !absent) {
+    std::vector<std::string>& values = record_.fields;
+    ASSIGN_OR_RETURN(row.key, roles_.KeyOf(values));
+    ASSIGN_OR_RETURN(const std::optional<int64_t> timestamp, roles_.TimestampOf(values));
+    for (size_t i = 0; i < values.size(); ++i) {
+      const std::string& name = roles_.cell_names()[i];
+      if (!name.empty()) {
+        if (!escaped_ || !empty_[i]) row.cells.push_back({name, std::move(values[i]), timestamp});
+      } else if (!empty_[i] && !named_by_option_ && !roles_.HasOtherUse(i)) {
         return InvalidArgument("field {} has a value, and no name in the header", i + 1);
-      } else if (!absent) {
-        row.cells.push_back({names_[i], std::move(value)});
       }
     }
     return {};
   }
 
-  TextInput input_;
   const Dialect dialect_;
   const bool short_rows_;
-  Record header_;
-  std::vector<std::string> names_;
-  size_t key_ = 0;
+  bool named_by_option_ = false;
+  Record first_;  // The header, or what it would be.
+  FieldRoles roles_;
   bool escaped_ = false;
+  bool begun_ = false;
   Record record_;
+  std::vector<bool> empty_;  // Each of its fields, before it was decoded.
 };
 
 }  // namespace
 
-Result<std::unique_ptr<RowSource>> OpenTableFile(TextInput input, const LayoutHints& hints,
-                                                 bool short_rows) {
+Result<std::unique_ptr<RowSource>> OpenTableFile(TextInput input, LayoutHints hints,
+                                                 const CommandLine& line) {
+  ASSIGN_OR_RETURN(std::vector<std::string> names, line.List("columns"));
+  for (std::string& name : names) name = std::string(Trim(name));
+  hints.fields = names.size();
+  if (!hints.format && std::ranges::count(names, kRowKeyName) > 0) hints.format = FileFormat::kTsv;
+  if (const std::optional<std::string> key = line.Get("key")) {
+    hints.key = Split(*key, ',');
+    hints.key.push_back(*key);
+  }
+
   const std::string_view sample = input.Peek(kSampleSize);
   const bool whole = sample.size() < kSampleSize;
   RETURN_IF_ERROR(input.status());
   RETURN_IF_ERROR(CheckSampleIsUtf8(sample, whole));
   ASSIGN_OR_RETURN(const Layout layout, DetectLayout(sample, whole, hints));
-  auto file = std::make_unique<TableFile>(std::move(input), layout.dialect, short_rows);
-  RETURN_IF_ERROR(file->ReadHeader(layout.header_line, hints.key));
+  auto file = std::make_unique<TableFile>(std::move(input), layout.dialect, line);
+  RETURN_IF_ERROR(file->Start(layout.header_line, std::move(names), line));
   return std::unique_ptr<RowSource>(std::move(file));
 }
 

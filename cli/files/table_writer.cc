@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <charconv>
-#include <filesystem>
 
 #include "common/coding.h"
 #include "common/errors.h"
@@ -38,12 +37,10 @@ std::string ReplaceAll(std::string_view text, char from, std::string_view to) {
 }  // namespace
 
 Result<TableWriter> TableWriter::Start(FileFormat format, bool raw) {
-  std::error_code ignored;
-  std::string path = std::filesystem::temp_directory_path(ignored) / "regiondb-export-XXXXXX";
-  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  ASSIGN_OR_RETURN(const File file, NewTemporaryFile());
+  const int descriptor = fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
   CFile spool(descriptor < 0 ? nullptr : fdopen(descriptor, "w+"), std::fclose);
   if (spool == nullptr) return SystemError("create", kSpoolName);
-  RETURN_IF_ERROR(RemoveTree(path));
   return TableWriter(format, raw, std::move(spool));
 }
 

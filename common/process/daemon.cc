@@ -9,37 +9,31 @@
 #include "common/command_line.h"
 #include "common/errors.h"
 #include "common/files.h"
+#include "common/process/log_file.h"
 #include "regiondb/bytes.h"
 
 namespace regiondb {
 namespace {
 
 std::vector<Option> Options() {
-  return {
-      {"config", "FILE", "a TOML file of settings; later files win", true},
-      {"set", "KEY=VALUE", "one setting; wins over the files", true},
-      {"id", "N", "the id to take in the cluster, if it is free (default 1)"},
-      {"port", "PORT", "the port to listen on; a gateway also takes the next (default: any)"},
-      {"data", "FOLDER", "where a region server keeps its data"},
-      {"address-file", "FILE", "written once the process serves"},
-      {"print-setting", "KEY", "check the settings, print this one, and exit", true},
-      {"help", "", "show this"},
-  };
+  return SettingsOptions() +
+         std::vector<Option>{
+             {"id", "N", "the id to take in the cluster, if it is free (default 1)"},
+             {"port", "PORT",
+              "the port to listen on; a gateway also takes the next (default: any)"},
+             {"data", "FOLDER", "where a region server keeps its data"},
+             {"address-file", "FILE", "written once the process serves"},
+             {"log", "FILE", "log there instead of to stderr, and rotate it"},
+             {"print-setting", "KEY", "check the settings, print this one, and exit", true},
+             {"help", "", "show this"},
+         };
 }
 
 Result<DaemonOptions> ReadOptions(const CommandLine& line) {
   if (!line.words().empty()) return InvalidArgument("unexpected {}", Quote(line.words()[0]));
   DaemonOptions options;
-  for (const std::string& path : line.All("config")) {
-    RETURN_IF_ERROR(options.settings.Load(path).status());
-    options.config_folder = std::filesystem::path(path).parent_path();
-  }
-  for (const std::string& pair : line.All("set")) {
-    const size_t equals = pair.find('=');
-    if (equals == std::string::npos) return InvalidArgument("{} is not KEY=VALUE", Quote(pair));
-    RETURN_IF_ERROR(options.settings.Set(pair.substr(0, equals), pair.substr(equals + 1)));
-  }
-  RETURN_IF_ERROR(options.settings.Check());
+  ASSIGN_OR_RETURN(options.settings, ReadSettings(line));
+  options.config_folder = std::filesystem::path(line.Get("config").value_or("")).parent_path();
   ASSIGN_OR_RETURN(const auto id, line.Integer("id", 1, INT32_MAX));
   ASSIGN_OR_RETURN(const auto port, line.Integer("port", 0, UINT16_MAX));
   options.id = id.value_or(1);
@@ -47,13 +41,6 @@ Result<DaemonOptions> ReadOptions(const CommandLine& line) {
   options.data_folder = line.Get("data").value_or("");
   options.on_step = [](std::string_view step) { VLOG(1) << step; };
   return options;
-}
-
-void RaiseDescriptorLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Status Serve(const char* program, const CommandLine& line, DaemonOptions options,
@@ -68,6 +55,9 @@ Status Serve(const char* program, const CommandLine& line, DaemonOptions options
   RaiseDescriptorLimit();
   FLAGS_logtostderr = true;  // Files would be buffered, and lose their tail in a crash.
   google::InitGoogleLogging(program);
+  std::optional<LogFile> log;
+  if (const auto path = line.Get("log"))
+    RETURN_IF_ERROR(log.emplace(*path, options.settings.log).Start());
 
   ASSIGN_OR_RETURN(std::unique_ptr<Daemon> daemon, start(std::move(options)));
   if (const auto path = line.Get("address-file")) {
@@ -100,13 +90,38 @@ Status Run(int argc, char** argv, const DaemonStarter& start) {
 
 }  // namespace
 
-RpcServer::Options DaemonOptions::Rpc(const std::string& cluster_id,
-                                      const std::string& uuid) const {
+std::vector<Option> SettingsOptions() {
+  return {{"config", "FILE", "a TOML file of settings; later files win", true},
+          {"set", "KEY=VALUE", "one setting; wins over the files", true}};
+}
+
+Result<Settings> ReadSettings(const CommandLine& line) {
+  Settings settings;
+  for (const std::string& path : line.All("config")) RETURN_IF_ERROR(settings.Load(path).status());
+  for (const std::string& pair : line.All("set")) {
+    const size_t equals = pair.find('=');
+    if (equals == std::string::npos) return InvalidArgument("{} is not KEY=VALUE", Quote(pair));
+    RETURN_IF_ERROR(settings.Set(pair.substr(0, equals), pair.substr(equals + 1)));
+  }
+  RETURN_IF_ERROR(settings.Check());
+  return settings;
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+RpcServer::Options DaemonOptions::Rpc(const std::string& cluster_id, const std::string& uuid,
+                                      HttpHandler http) const {
   return {.listen = {settings.network.bind, port},
           .cluster_id = cluster_id,
           .uuid = uuid,
           .limits = settings.limits,
-          .max_connections = static_cast<int64_t>(settings.network.max_connections)};
+          .max_connections = static_cast<int64_t>(settings.network.max_connections),
+          .http = std::move(http)};
 }
 
 std::string DaemonOptions::AdvertisedAddress(int bound_port) const {

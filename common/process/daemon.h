@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/command_line.h"
 #include "common/process/rpc_server.h"
 #include "common/process/settings.h"
 #include "regiondb/status.h"
@@ -26,7 +27,8 @@ struct DaemonOptions {
   std::string config_folder;  // That of the last settings file.
   StepObserver on_step = [](std::string_view) {};
 
-  RpcServer::Options Rpc(const std::string& cluster_id, const std::string& uuid) const;
+  RpcServer::Options Rpc(const std::string& cluster_id, const std::string& uuid,
+                         HttpHandler http = nullptr) const;
   std::string AdvertisedAddress(int bound_port) const;
 };
 
@@ -41,6 +43,11 @@ class Daemon {
 };
 
 using DaemonStarter = std::function<Result<std::unique_ptr<Daemon>>(DaemonOptions)>;
+
+// --config and --set.
+std::vector<Option> SettingsOptions();
+Result<Settings> ReadSettings(const CommandLine& line);
+void RaiseDescriptorLimit();
 
 // A program's whole main: starts the daemon, and stops it on SIGTERM or SIGINT. Returns the exit
 // status. A failure to start is the last line on stderr.

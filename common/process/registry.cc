@@ -74,7 +74,54 @@ Result<Record> RegisterFrom(ZooKeeper& session, std::string_view folder, Record 
   }
 }
 
+std::vector<Op> EmptyCluster() {
+  std::vector<Op> ops{{Op::kCreate, "/ids", EncodeStored(wire::StoredIds())}};
+  for (const char* path :
+       {Registry::kTermPath, "/masters", "/servers", "/live", "/tables", "/regions"}) {
+    ops.push_back({Op::kCreate, path});
+  }
+  return ops;
+}
+
+Op NameCluster(const std::string& id) {
+  wire::StoredCluster cluster;
+  cluster.id = id;
+  return {Op::kCreate, kClusterPath, EncodeStored(cluster)};
+}
+
+// An operator may have made it already.
+Status MakeRoot(ZooKeeper& session) {
+  const Status made = session.Write({{Op::kCreate, ""}});
+  return made.code() == StatusCode::kAlreadyExists ? Status() : made;
+}
+
 }  // namespace
+
+Status Registry::CheckMayRefound(ZooKeeper& session) {
+  ASSIGN_OR_RETURN(const std::optional<Node> cluster, session.Read(kClusterPath));
+  ASSIGN_OR_RETURN(const std::optional<Node> ids, session.Read("/ids"));
+  if (!cluster || !ids) return {};
+  ASSIGN_OR_RETURN(const auto given, Decode<wire::StoredIds>(*ids, "/ids"));
+  if (given.table == 0) return {};
+  return AlreadyExists("ZooKeeper holds a map already; if that is out of date, remove it first");
+}
+
+Status Registry::Refound(const std::shared_ptr<ZooKeeper>& session, const std::string& cluster_id,
+                         const std::vector<ServerRecord>& servers,
+                         const std::function<Status()>& fill) {
+  RETURN_IF_ERROR(CheckMayRefound(*session));
+  RETURN_IF_ERROR(MakeRoot(*session));
+  RETURN_IF_ERROR(session->RemoveTree(kClusterPath));
+  ASSIGN_OR_RETURN(const std::vector<std::string> leftovers, session->Children(""));
+  for (const std::string& name : leftovers) RETURN_IF_ERROR(session->RemoveTree("/" + name));
+  RETURN_IF_ERROR(session->Write(EmptyCluster()));
+  for (const ServerRecord& server : servers) {
+    RETURN_IF_ERROR(session->Write(
+        {{Op::kCreate, fmt::format("/servers/{}", server.id), EncodeStored(ToWire(server))}}));
+  }
+  RETURN_IF_ERROR(fill());
+  return session->Write({NameCluster(cluster_id)});
+}
 
 Result<Registry> Registry::Join(const Settings::ZooKeeper& settings,
                                 std::function<void()> on_event) {
@@ -94,20 +141,16 @@ Status Registry::Connect(Millis wait) {
 Status Registry::ReadOrFoundCluster() {
   ASSIGN_OR_RETURN(std::optional<Node> node, session_->Read(kClusterPath));
   if (!node) {
-    // An operator may have made the root already.
-    Status made = session_->Write({{Op::kCreate, ""}});
-    if (made.code() != StatusCode::kAlreadyExists) RETURN_IF_ERROR(made);
-    wire::StoredCluster cluster;
-    cluster.id = NewUuid();
-    std::vector<Op> ops{{Op::kCreate, kClusterPath, EncodeStored(cluster)},
-                        {Op::kCreate, "/ids", EncodeStored(wire::StoredIds())}};
-    for (const char* path : {kTermPath, "/masters", "/servers", "/live", "/tables", "/regions"}) {
-      ops.push_back({Op::kCreate, path});
-    }
-    made = session_->Write(ops);
+    RETURN_IF_ERROR(MakeRoot(*session_));
+    std::vector<Op> ops = EmptyCluster();
+    ops.push_back(NameCluster(NewUuid()));
+    const Status made = session_->Write(ops);
     if (made.code() != StatusCode::kAlreadyExists) RETURN_IF_ERROR(made);
     ASSIGN_OR_RETURN(node, session_->Read(kClusterPath));
-    if (!node) return InvalidArgument("ZooKeeper's {} holds something else", settings_.root);
+    if (!node)
+      return InvalidArgument(
+          "ZooKeeper's {} holds something else, or a map that recover-map has not finished",
+          settings_.root);
   }
   ASSIGN_OR_RETURN(const auto cluster, Decode<wire::StoredCluster>(*node, kClusterPath));
   cluster_id_ = cluster.id;

@@ -13,6 +13,7 @@
 
 #include "common/clock.h"
 #include "common/errors.h"
+#include "common/process/monitor.h"
 #include "common/rpc/convert.h"
 #include "wire/Greeter.h"
 
@@ -67,7 +68,8 @@ class GreeterHandler : public wire::GreeterIf {
 class Session : public TProcessor {
  public:
   Session(const RpcServer::Options& options, const std::atomic<bool>& stopping, TProcessor& service)
-      : handler_(std::make_shared<GreeterHandler>(options)),
+      : http_(options.http),
+        handler_(std::make_shared<GreeterHandler>(options)),
         greeter_(handler_),
         stopping_(stopping),
         service_(service) {}
@@ -76,10 +78,12 @@ class Session : public TProcessor {
                void* context) override {
     if (stopping_) return false;  // A busy caller would never let the socket run dry.
     if (handler_->greeted()) return service_.process(std::move(in), std::move(out), context);
+    if (AnswerIfHttp(SocketOf(*in->getTransport()), http_)) return false;
     return greeter_.process(std::move(in), std::move(out), context) && handler_->greeted();
   }
 
  private:
+  const HttpHandler& http_;
   std::shared_ptr<GreeterHandler> handler_;
   wire::GreeterProcessor greeter_;
   const std::atomic<bool>& stopping_;
@@ -145,6 +149,7 @@ class RpcServer::Events : public apache::thrift::server::TServerEventHandler {
   void* createContext(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> /*out*/) override {
     const std::lock_guard lock(mutex_);
     const int socket = sockets_[in.get()] = SocketOf(*in->getTransport());
+    Monitor::SetConnection(socket);
     if (ended_) shutdown(socket, SHUT_RD);
     if (std::ssize(sockets_) == max_connections_) {
       LOG_EVERY_N(WARNING, 100)
@@ -221,7 +226,11 @@ Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
 Result<std::unique_ptr<RpcServer>> RpcServer::StartPlain(const Options& options,
                                                          Conversation converse) {
   std::unique_ptr<RpcServer> self(new RpcServer);
-  RETURN_IF_ERROR(self->Listen(options, std::make_shared<PlainLayers>(std::move(converse))));
+  RETURN_IF_ERROR(
+      self->Listen(options, std::make_shared<PlainLayers>(
+                                [http = options.http, converse = std::move(converse)](int socket) {
+                                  if (!AnswerIfHttp(socket, http)) converse(socket);
+                                })));
   return self;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "common/process/http.h"
 #include "common/rpc/transport.h"
 #include "common/size_limits.h"
 #include "regiondb/status.h"
@@ -19,7 +20,8 @@ class TServer;
 
 namespace regiondb {
 
-// Serves one Thrift service with a thread per connection, to callers that have greeted it.
+// Serves one Thrift service with a thread per connection, to callers that have greeted it. The
+// same port answers HTTP.
 class RpcServer {
  public:
   struct Options {
@@ -28,6 +30,7 @@ class RpcServer {
     std::string uuid;
     Limits limits;
     int64_t max_connections = 0;
+    HttpHandler http{};
   };
 
   // Returns once it listens. Connection threads share `service`.

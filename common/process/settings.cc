@@ -52,11 +52,11 @@ Setting Size(const char* key, uint64_t& field, uint64_t min, uint64_t max = kHug
   return {key, set, std::to_string(field)};
 }
 
-Setting Time(const char* key, Millis& field) {
-  const auto set = [&field](std::string_view text) -> Status {
+Setting Time(const char* key, Millis& field, Millis min = Millis(100)) {
+  const auto set = [&field, min](std::string_view text) -> Status {
     ASSIGN_OR_RETURN(const Millis time, ParseDuration(text));
-    if (time < Millis(100) || time > std::chrono::hours(24)) {
-      return InvalidArgument("it must be from 100ms to 1d");
+    if (time < min || time > std::chrono::hours(24)) {
+      return InvalidArgument("it must be from {} to 1d", FormatDuration(min));
     }
     field = time;
     return {};
@@ -120,6 +120,9 @@ std::vector<Setting> Bind(Settings& s) {
       Size("storage.disk_reserve", s.storage.disk_reserve, 0),
       Size("wal.segment_size", s.wal.segment_size, 64 * kKiB, kGiB),
       Size("wal.max_size", s.wal.max_size, 0),
+      Size("log.max_size", s.log.max_size, kKiB),
+      Count("log.old_files", s.log.old_files, 1000),
+      Time("log.slow_request", s.log.slow_request, Millis(1)),
       Text("gateway.templates", s.gateway.templates),
       Time("gateway.timeout", s.gateway.timeout),
       Time("gateway.stall_timeout", s.gateway.stall_timeout),

@@ -58,6 +58,12 @@ struct Settings {
     uint64_t max_size = 256 * kMiB;
   } wal;
 
+  struct Log {
+    uint64_t max_size = 64 * kMiB;
+    uint64_t old_files = 4;
+    Millis slow_request{500};
+  } log;
+
   struct Gateway {
     static constexpr const char* kUsualTemplates = "templates.toml";
     std::string templates = kUsualTemplates;

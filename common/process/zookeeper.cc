@@ -152,6 +152,16 @@ Result<std::vector<std::string>> ZooKeeper::Children(const std::string& path, Wa
   return names;
 }
 
+Status ZooKeeper::RemoveTree(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::optional<Node> node, Read(path));
+  if (!node) return {};
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, Children(path));
+  for (const std::string& name : names)
+    RETURN_IF_ERROR(RemoveTree(fmt::format("{}/{}", path, name)));
+  const Status removed = Write({{Op::kDelete, path}});
+  return removed.code() == StatusCode::kNotFound ? Status() : removed;
+}
+
 Status ZooKeeper::Write(const std::vector<Op>& ops) {
   size_t size = 0;
   std::vector<std::string> paths;

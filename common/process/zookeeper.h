@@ -62,6 +62,9 @@ class ZooKeeper {
   Result<std::vector<Node>> ReadAll(const std::vector<std::string>& paths);
   Result<std::vector<std::string>> Children(const std::string& path, Watch watch = Watch::kNo);
 
+  // The node and all under it, one at a time. A missing one is fine.
+  Status RemoveTree(const std::string& path);
+
   // All of them or none.
   Status Write(const std::vector<Op>& ops);
 

@@ -98,6 +98,8 @@ wire::Schema ToWire(const Schema& schema) {
   out.truncating = schema.truncating;
   out.hashing = ToWire(schema.hashing);
   out.placements = ToWire(schema.placements);
+  out.snapshot_of = schema.snapshot_of;
+  out.snapshot_ms = schema.snapshot_ms;
   return out;
 }
 
@@ -112,7 +114,9 @@ Schema FromWire(const wire::Schema& schema) {
           .replicas = schema.replicas,
           .truncating = schema.truncating,
           .hashing = FromWire(schema.hashing),
-          .placements = FromWire(schema.placements)};
+          .placements = FromWire(schema.placements),
+          .snapshot_of = schema.snapshot_of,
+          .snapshot_ms = schema.snapshot_ms};
 }
 
 wire::Table ToWire(const TableRecord& table) {
@@ -121,6 +125,7 @@ wire::Table ToWire(const TableRecord& table) {
   out.state = static_cast<int32_t>(table.state);
   out.schema = ToWire(table.schema);
   out.first_id = ToWire(table.first_id);
+  out.source = ToWire(table.source);
   out.recent_requests.assign(table.recent_requests.begin(), table.recent_requests.end());
   return out;
 }
@@ -130,7 +135,8 @@ TableRecord FromWire(const wire::Table& table) {
           .state = static_cast<TableState>(table.state),
           .schema = FromWire(table.schema),
           .first_id = TableId(table.first_id),
-          .recent_requests = IdsFromWire<uint64_t>(table.recent_requests)};
+          .recent_requests = IdsFromWire<uint64_t>(table.recent_requests),
+          .source = TableId(table.source)};
 }
 
 wire::SplitIntent ToWire(const SplitIntent& split) {
@@ -166,6 +172,11 @@ wire::Region ToWire(const RegionRecord& region) {
   out.split_for_load = region.split_for_load;
   if (region.split) out.__set_split(ToWire(*region.split));
   if (region.merge) out.__set_merge(ToWire(*region.merge));
+  if (region.origin) {
+    out.__isset.origin = true;
+    out.origin.parent = ToWire(region.origin->parent);
+    out.origin.epoch = ToWire(region.origin->epoch);
+  }
   return out;
 }
 
@@ -186,6 +197,8 @@ RegionRecord FromWire(const wire::Region& region) {
                    .split_for_load = region.split_for_load};
   if (region.__isset.merge) out.merge = FromWire(region.merge);
   if (region.__isset.split) out.split = FromWire(region.split);
+  if (region.__isset.origin)
+    out.origin = {RegionId(region.origin.parent), Epoch(region.origin.epoch)};
   return out;
 }
 

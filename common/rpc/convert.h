@@ -10,6 +10,7 @@
 #include "common/cluster_map.h"
 #include "common/ids.h"
 #include "common/replica_report.h"
+#include "regiondb/event.h"
 #include "regiondb/schema.h"
 #include "regiondb/status.h"
 #include "wire/cluster_types.h"
@@ -46,6 +47,7 @@ wire::ServerReport ToWire(const ServerReport& report);
 wire::ReplicaDetail ToWire(const ReplicaDetail& detail);
 wire::ServerUsage ToWire(const ServerUsage& usage);
 wire::PlannedMove ToWire(const PlannedMove& move);
+wire::Event ToWire(const Event& event);
 wire::FamilySpec ToWire(const FamilySpec& spec);
 wire::TableChange ToWire(const TableChange& change);
 
@@ -67,6 +69,7 @@ ServerReport FromWire(const wire::ServerReport& report);
 ReplicaDetail FromWire(const wire::ReplicaDetail& detail);
 ServerUsage FromWire(const wire::ServerUsage& usage);
 PlannedMove FromWire(const wire::PlannedMove& move);
+Event FromWire(const wire::Event& event);
 FamilySpec FromWire(const wire::FamilySpec& spec);
 TableChange FromWire(const wire::TableChange& change);
 

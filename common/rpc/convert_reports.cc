@@ -1,4 +1,4 @@
-// The part of convert.h that is never stored: what servers and masters say of the cluster.
+// The part of convert.h that is not the map: what servers and masters say of the cluster.
 #include "common/rpc/convert.h"
 
 namespace regiondb {
@@ -127,6 +127,14 @@ wire::ServerUsage ToWire(const ServerUsage& usage) {
     entry.bytes = Signed(region.bytes);
     if (region.load) entry.__set_load(Signed(*region.load));
   }
+  for (const ServerUsage::HotRow& hot : usage.hot_rows) {
+    wire::BusyRow& entry = out.hot_rows.emplace_back();
+    entry.region = ToWire(hot.region);
+    entry.row = hot.row;
+    entry.per_second = hot.per_second;
+    entry.advice = hot.advice;
+  }
+  out.refusal = usage.refusal;
   return out;
 }
 
@@ -136,6 +144,10 @@ ServerUsage FromWire(const wire::ServerUsage& usage) {
     out.regions.push_back({RegionId(region.region), Unsigned(region.bytes)});
     if (region.__isset.load) out.regions.back().load = Unsigned(region.load);
   }
+  for (const wire::BusyRow& hot : usage.hot_rows) {
+    out.hot_rows.push_back({RegionId(hot.region), hot.row, hot.per_second, hot.advice});
+  }
+  out.refusal = usage.refusal;
   return out;
 }
 
@@ -161,6 +173,20 @@ PlannedMove FromWire(const wire::PlannedMove& move) {
           move.copies,
           move.leads,
           move.reason};
+}
+
+wire::Event ToWire(const Event& event) {
+  wire::Event out;
+  out.time_ms = event.time_ms;
+  out.kind = event.kind;
+  out.table = event.table;
+  out.text = event.text;
+  out.reason = event.reason;
+  return out;
+}
+
+Event FromWire(const wire::Event& event) {
+  return {event.time_ms, event.kind, event.table, event.text, event.reason};
 }
 
 }  // namespace regiondb

@@ -1,5 +1,7 @@
 #include "common/rpc/transport.h"
 
+#include <netdb.h>
+#include <sys/socket.h>
 #include <thrift/TConfiguration.h>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/transport/TBufferTransports.h>
@@ -128,6 +130,18 @@ void OnReadTimeout(transport::TTransport& framed, std::function<bool()> wait_on)
 int SocketOf(transport::TTransport& connection) {
   auto* const bare = dynamic_cast<transport::TSocket*>(&connection);
   return bare != nullptr ? bare->getSocketFD() : SocketOf(Under(connection).socket());
+}
+
+std::string PeerOf(int socket) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  std::array<char, NI_MAXHOST> host{};
+  if (getpeername(socket, generic, &size) != 0 ||
+      getnameinfo(generic, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
+    return "a client";
+  }
+  return host.data();
 }
 
 }  // namespace regiondb

@@ -36,5 +36,7 @@ void OnReadTimeout(apache::thrift::transport::TTransport& framed, std::function<
 
 // The descriptor of a socket, or of the one under what Framed made.
 int SocketOf(apache::thrift::transport::TTransport& connection);
+// The other end's address, for people.
+std::string PeerOf(int socket);
 
 }  // namespace regiondb

@@ -1,6 +1,5 @@
 #include "gateway/connection/client_socket.h"
 
-#include <netdb.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -78,18 +77,6 @@ void ClientSocket::Linger() {
   do {
     next_ = end_ = 0;
   } while (Receive() > 0 && Clock::now() < deadline);
-}
-
-std::string ClientSocket::peer() const {
-  sockaddr_storage address{};
-  socklen_t size = sizeof address;
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  std::array<char, NI_MAXHOST> host{};
-  if (getpeername(socket_, generic, &size) != 0 ||
-      getnameinfo(generic, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
-    return "a client";
-  }
-  return host.data();
 }
 
 }  // namespace regiondb::gateway

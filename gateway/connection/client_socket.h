@@ -40,8 +40,6 @@ class ClientSocket : public apache::thrift::transport::TVirtualTransport<ClientS
   // Drops what is still on its way, for a while. Closing sooner would destroy the last reply.
   void Linger();
 
-  std::string peer() const;
-
  private:
   void Fill(size_t size);
   ssize_t Receive();

@@ -6,6 +6,7 @@
 #include <thrift/protocol/TCompactProtocol.h>
 
 #include "common/errors.h"
+#include "common/rpc/transport.h"
 #include "gateway/connection/reply_writer.h"
 #include "gateway/connection/request_reader.h"
 #include "regiondb/bytes.h"
@@ -75,9 +76,6 @@ Result<Dialect> DetectDialect(std::string_view first) {
   if (byte(0) == kCompact) return Dialect{.compact = true};
   if (first.starts_with("\x16\x03"))
     return InvalidArgument("it speaks TLS, and this port does not");
-  if (first.starts_with("POST ") || first.starts_with("GET /")) {
-    return InvalidArgument("it speaks HTTP, and this port takes Thrift over plain TCP");
-  }
   // What is left starts with a length: of a frame, or in the oldest binary form, of a method's
   // name.
   if (byte(0) < kBinary && (byte(4) == kBinary || byte(4) == kCompact || byte(4) == 0)) {
@@ -103,7 +101,7 @@ void Converse(int socket, apache::thrift::TProcessor& service, LargeCalls& large
       conversation.ServeCall(service);
     }
   } catch (const std::exception& error) {
-    LOG(WARNING) << "closing the connection from " << client->peer() << ": " << error.what();
+    LOG(WARNING) << "closing the connection from " << PeerOf(socket) << ": " << error.what();
     client->Linger();
   }
 }

@@ -4,6 +4,7 @@
 
 #include "common/schema_rules.h"
 #include "common/split_policy.h"
+#include "common/units.h"
 #include "master/balancer/balancer.h"
 #include "master/procedures/table_steps.h"
 
@@ -61,13 +62,15 @@ void StartMerges(const ClusterState& state, const Settings::Balancer& settings, 
   });
   for (const auto& [id, table] : state.map.tables()) {
     const Schema& schema = table.schema;
-    if (table.state != TableState::kLive || !schema.split.auto_merge || !CheckEnabled(schema).ok())
+    if (table.state != TableState::kLive || !schema.split.auto_merge || !CheckWritable(schema).ok())
       continue;
     const std::vector<const RegionRecord*> regions = state.map.RegionsOf(id);
     const uint64_t limit = regions.size() > 1 ? MergeLimit(state, schema, regions) : 0;
     for (size_t i = 1; i < regions.size() && under_way < kMaxMergesAtOnce; ++i) {
       if (!ShouldMerge(state, settings, schema, limit, *regions[i - 1], *regions[i])) continue;
       plan.steps.push_back(AskToMerge(*regions[i - 1], *regions[i]));
+      plan.reasons[regions[i - 1]->id] =
+          fmt::format("both were quiet, and under {} together", FormatSize(limit));
       ++under_way;
       ++i;
     }

@@ -90,6 +90,7 @@ std::vector<PlannedMove> StartMoves(const ClusterState& state, const Settings::B
     RegionRecord moving = *region;
     moving.target = move.target;
     plan.Put(std::move(moving));
+    if (!move.steps.empty()) plan.reasons[move.region] = move.steps.front().reason;
     started.insert(started.end(), move.steps.begin(), move.steps.end());
   }
   return started;

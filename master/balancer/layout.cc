@@ -42,17 +42,19 @@ Layout Layout::Of(const ClusterState& state) {
   }
   for (const auto& [id, table] : state.map.tables()) {
     if (table.state != TableState::kLive) continue;
+    std::vector<Region>& list =
+        table.schema.snapshot_of.empty() ? layout.regions : layout.of_snapshots;
     for (const RegionRecord* region : state.map.RegionsOf(id)) {
       const auto usage = state.usage.find(region->id);
       const bool measured = usage != state.usage.end();
-      layout.regions.push_back({.id = region->id,
-                                .epoch = region->epoch,
-                                .table = layout.tables.size(),
-                                .servers = ServersOf(*region),
-                                .bytes = measured ? usage->second.bytes : 0,
-                                .load = measured ? usage->second.load : 0,
-                                .label = std::string(LabelAt(table.schema, region->range.start)),
-                                .movable = measured && IsAtRest(state, *region)});
+      list.push_back({.id = region->id,
+                      .epoch = region->epoch,
+                      .table = layout.tables.size(),
+                      .servers = ServersOf(*region),
+                      .bytes = measured ? usage->second.bytes : 0,
+                      .load = measured ? usage->second.load : 0,
+                      .label = std::string(LabelAt(table.schema, region->range.start)),
+                      .movable = measured && IsAtRest(state, *region)});
     }
     layout.tables.push_back(table.schema.name);
   }

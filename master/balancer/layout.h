@@ -37,6 +37,9 @@ struct Layout {
   std::vector<Server> servers;
   std::vector<std::string> tables;
   std::vector<Region> regions;
+  // They share their files with other regions until they are copied, so they move only if they
+  // must.
+  std::vector<Region> of_snapshots{};
 
   static Layout Of(const ClusterState& state);
 };

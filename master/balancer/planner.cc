@@ -376,7 +376,12 @@ std::vector<RegionMove> PlanMoves(const Layout& layout, Effort effort) {
       by_label[node.server->label].push_back(&node);
   }
   for (auto& [label, nodes] : by_label) Pool(assignment, std::move(nodes), effort).Balance();
-  return assignment.Moves();
+  std::vector<RegionMove> moves;
+  if (!layout.of_snapshots.empty()) {
+    moves = PlanMoves({layout.servers, layout.tables, layout.of_snapshots}, Effort::kRequired);
+  }
+  std::ranges::move(assignment.Moves(), std::back_inserter(moves));
+  return moves;
 }
 
 }  // namespace regiondb

@@ -32,21 +32,9 @@ void GoLive(const ClusterState& state, TableRecord table, Plan& plan) {
     flip.tables.back().state = TableState::kDropped;
   }
   table.state = TableState::kLive;
+  table.source = {};
   flip.tables.push_back(std::move(table));
   plan.steps.push_back(std::move(flip));
-}
-
-// Servers that are cut off from the master, but not from clients, still take writes for a dropped
-// table. Under a new table's name they would look stored, and then be deleted.
-Status CheckNameIsFree(const ClusterState& state, const std::string& name) {
-  const Members& members = state.map.members();
-  for (const RegionRecord* region : RegionsOfDropped(state, name)) {
-    if (region->in_sync.empty()) continue;
-    const ServerId id = region->in_sync.front();
-    return Busy("server {} has yet to delete the dropped table '{}'{}", id, name,
-                members.IsLive(id) ? "" : "; start it, or choose another name");
-  }
-  return {};
 }
 
 }  // namespace
@@ -56,9 +44,10 @@ Status CreateTable(const ClusterState& state, const AdminRequest& request, const
   if (const TableRecord* ours = FindByRequest(state.map, request.id)) {
     return CheckBuilt(state, *ours);
   }
-  const Result<const TableRecord*> existing = FindChangeable(state.map, request.table);
-  if (existing.ok()) return AlreadyExists("table '{}' already exists", request.table);
-  if (existing.status().code() != StatusCode::kNotFound) return existing.status();
+  if (IsHidden(request.table) && !request.table.starts_with(kDraftPrefix)) {
+    return InvalidArgument("bad table name '{}': only a snapshot's name starts with '@'",
+                           request.table);
+  }
   RETURN_IF_ERROR(CheckNameIsFree(state, request.table));
   for (const Placement& placement : schema.placements) {
     RETURN_IF_ERROR(CheckLabelCanHold(state, schema, placement.label));
@@ -67,12 +56,31 @@ Status CreateTable(const ClusterState& state, const AdminRequest& request, const
                     /*min_in_sync=*/1, plan);
 }
 
+Status PublishDraft(const ClusterState& state, const AdminRequest& request, const std::string& name,
+                    Plan& plan) {
+  if (const TableRecord* ours = FindByRequest(state.map, request.id)) {
+    return ours->state == TableState::kLive ? state.CheckOpen(*ours) : Status();
+  }
+  if (!request.table.starts_with(kDraftPrefix) || IsHidden(name)) {
+    return InvalidArgument("'{}' cannot become '{}': only a draft can be named", request.table,
+                           name);
+  }
+  ASSIGN_OR_RETURN(const TableRecord* const draft, FindChangeable(state.map, request.table));
+  RETURN_IF_ERROR(CheckNameIsFree(state, name));
+  TableRecord table = *draft;
+  table.schema.name = name;
+  ++table.schema.version;
+  NoteRequest(table, request.id);
+  plan.Put(std::move(table));
+  return {};
+}
+
 void AdvanceBuilds(const ClusterState& state, Plan& plan) {
   for (const auto& [id, table] : state.map.tables()) {
     if (table.state != TableState::kBuilding) continue;
     if (CheckMayGoLive(state, table).ok()) {
       GoLive(state, table, plan);
-    } else {
+    } else if (!table.source) {
       MoveOffDeadServers(state, table, plan);
     }
   }

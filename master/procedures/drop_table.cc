@@ -8,7 +8,7 @@ namespace regiondb {
 
 Status DropTable(const ClusterState& state, const AdminRequest& request, TableId first_id,
                  Plan& plan) {
-  MapChange step;  // With the twin of a truncate under way, if there is one.
+  MapChange step;  // With the twin of a truncate or a restore under way, if there is one.
   for (const auto& [id, table] : state.map.tables()) {
     if (table.first_id != first_id || table.state == TableState::kDropped) continue;
     step.tables.push_back(table);
@@ -27,7 +27,9 @@ void AdvanceDrops(const ClusterState& state, Plan& plan) {
       plan.steps.push_back({.removed_regions = {id}});
     } else if (table->state == TableState::kDropped) {
       with_regions.insert(table->id);
-      if (!region.retired()) plan.steps.push_back(RetireWithSuccessors(region));
+      if (region.retired()) continue;
+      plan.steps.push_back(RetireWithSuccessors(region));
+      if (region.origin) UnsealParent(state, *region.origin, plan.steps.back());
     }
   }
   for (const auto& [id, table] : state.map.tables()) {

@@ -161,6 +161,7 @@ Status MergeRegions(const ClusterState& state, const AdminRequest& request, Regi
   }
   MapChange step = under_way ? MapChange() : AskToMerge(*below, *above);
   NoteRequest(step.tables.emplace_back(*table), request.id);
+  plan.reasons[lower] = kAskedFor;
   plan.steps.push_back(std::move(step));
   return {};
 }

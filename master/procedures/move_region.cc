@@ -137,6 +137,7 @@ Status MoveRegion(const ClusterState& state, const AdminRequest& request, Region
   MapChange step{.tables = {*table}, .regions = {*region}};
   ASSIGN_OR_RETURN(step.regions[0].target, TargetFor(state, table->schema, *region, to, from));
   NoteRequest(step.tables[0], request.id);
+  plan.reasons[id] = kAskedFor;
   plan.steps.push_back(std::move(step));
   return {};
 }

@@ -34,6 +34,15 @@ Status DropTable(const ClusterState& state, const AdminRequest& request, TableId
 Status SplitTable(const ClusterState& state, const AdminRequest& request,
                   const std::vector<std::string>& rows, Plan& plan);
 
+// In these three, the names are canonical too.
+Status TakeSnapshot(const ClusterState& state, const AdminRequest& request,
+                    const std::string& snapshot, int64_t wall_ms, Plan& plan);
+// With no name, the clone takes the place of the snapshot's own table.
+Status CloneSnapshot(const ClusterState& state, const AdminRequest& request,
+                     const std::string& name, Plan& plan);
+Status PublishDraft(const ClusterState& state, const AdminRequest& request, const std::string& name,
+                    Plan& plan);
+
 Status ChangeNamespace(const ClusterState& state, const AdminRequest& request,
                        const std::string& name, NamespaceChange change, const Notes& notes,
                        Plan& plan);
@@ -63,6 +72,7 @@ Status RecoverTable(const ClusterState& state, const AdminRequest& request,
 void FailOver(const ClusterState& state, Plan& plan);
 void AdvanceSplits(const ClusterState& state, Plan& plan);
 void AdvanceMerges(const ClusterState& state, Plan& plan);
+void AdvanceForks(const ClusterState& state, Plan& plan);
 void AdvanceBuilds(const ClusterState& state, Plan& plan);
 void AdvanceDrops(const ClusterState& state, Plan& plan);
 void ForgetDeletedReplicas(const ClusterState& state, Plan& plan);
@@ -70,8 +80,8 @@ void AdvanceMoves(const ClusterState& state, Plan& plan);
 void KeepReplicaCounts(const ClusterState& state, Plan& plan);
 void FinishDecommissions(const ClusterState& state, Plan& plan);
 
-inline constexpr auto kUpkeep = {FailOver,      AdvanceSplits,     AdvanceMerges,
-                                 AdvanceBuilds, AdvanceDrops,      ForgetDeletedReplicas,
-                                 AdvanceMoves,  KeepReplicaCounts, FinishDecommissions};
+inline constexpr auto kUpkeep = {
+    FailOver,     AdvanceSplits,         AdvanceMerges, AdvanceForks,      AdvanceBuilds,
+    AdvanceDrops, ForgetDeletedReplicas, AdvanceMoves,  KeepReplicaCounts, FinishDecommissions};
 
 }  // namespace regiondb

@@ -75,7 +75,7 @@ Status SplitTable(const ClusterState& state, const AdminRequest& request,
     }
   }
   // A split that is recorded goes ahead even if the table is disabled meanwhile.
-  if (Status enabled = CheckEnabled(table->schema); !enabled.ok() && !plan.steps.empty()) {
+  if (Status enabled = CheckWritable(table->schema); !enabled.ok() && !plan.steps.empty()) {
     plan = Plan(state);
     return enabled;
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "common/text.h"
 #include "master/placement.h"
@@ -77,12 +78,39 @@ const TableRecord* FindBuilding(const ClusterMap& map, std::string_view name) {
   return nullptr;
 }
 
-Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name) {
+// Servers that are cut off from the master, but not from clients, still take writes for a dropped
+// table. Under a new table's name they would look stored, and then be deleted.
+Status CheckNameIsFree(const ClusterState& state, const std::string& name) {
+  const Result<const TableRecord*> existing = FindSettled(state.map, name);
+  if (existing.ok())
+    return AlreadyExists("{} '{}' already exists", IsHidden(name) ? "snapshot" : "table", name);
+  if (existing.status().code() != StatusCode::kNotFound) return existing.status();
+  const Members& members = state.map.members();
+  for (const RegionRecord* region : RegionsOfDropped(state, name)) {
+    if (region->in_sync.empty()) continue;
+    const ServerId id = region->in_sync.front();
+    return Busy("server {} has yet to delete the dropped table '{}'{}", id, name,
+                members.IsLive(id) ? "" : "; start it, or choose another name");
+  }
+  return {};
+}
+
+Result<const TableRecord*> FindSettled(const ClusterMap& map, std::string_view name) {
   if (FindBuilding(map, name) != nullptr) {
-    return Busy("table '{}' is being created or truncated", name);
+    return Busy("table '{}' is being created, truncated or restored", name);
   }
   const TableRecord* table = map.FindLiveTable(name);
   if (table == nullptr) return NoSuchTable(name);
+  return table;
+}
+
+Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name) {
+  ASSIGN_OR_RETURN(const TableRecord* const table, FindSettled(map, name));
+  RETURN_IF_ERROR(CheckIsNoSnapshot(table->schema));
+  for (const auto& [id, other] : map.tables()) {
+    if (other.state != TableState::kBuilding || other.source != table->id) continue;
+    return Busy("snapshot '{}' of table '{}' is being taken", other.schema.name, name);
+  }
   return table;
 }
 
@@ -118,10 +146,45 @@ Status StartBuild(const ClusterState& state, TableRecord table,
   return {};
 }
 
+std::vector<KeyRange> GapsOf(const ClusterMap& map, TableId table) {
+  std::vector<KeyRange> gaps;
+  std::string covered_to;
+  for (const RegionRecord* region : map.RegionsOf(table)) {
+    if (region->range.start != covered_to) gaps.push_back({covered_to, region->range.start});
+    if (region->range.stop.empty()) return gaps;
+    covered_to = region->range.stop;
+  }
+  gaps.push_back({covered_to, ""});
+  return gaps;
+}
+
+Status CheckMayStop(const ClusterState& state, const TableRecord& table) {
+  for (const RegionRecord* region : state.map.RegionsOf(table.id)) {
+    if (state.map.members().IsLive(region->primary)) continue;
+    return Busy("server {}, which holds part of the table, is down", region->primary);
+  }
+  return {};
+}
+
+TableRecord Stopped(TableRecord table) {
+  ++table.schema.version;
+  table.schema.truncating = true;
+  return table;
+}
+
 Status CheckMayGoLive(const ClusterState& state, const TableRecord& table) {
+  if (const std::vector<KeyRange> gaps = GapsOf(state.map, table.id); !gaps.empty()) {
+    return OutcomeUnknown("it goes on, with {} begun, and waits for the region that holds {}",
+                          Plural(state.map.RegionsOf(table.id).size(), "region"),
+                          ShowStoredKey(table.schema.hashing, gaps.front().start));
+  }
   RETURN_IF_ERROR(state.CheckOpen(table));
   const TableRecord* original = state.map.FindLiveTable(table.schema.name);
   if (original == nullptr) return {};
+  if (!original->schema.truncating) {
+    return OutcomeUnknown("it waits until every region of '{}' has a live primary",
+                          table.schema.name);
+  }
   for (const RegionRecord* region : state.map.RegionsOf(original->id)) {
     const ReplicaReport* report = state.LastReport(region->id, region->primary);
     const bool takes_no_writes =
@@ -195,6 +258,7 @@ RegionRecord Retire(RegionRecord region) {
   region.target.clear();
   region.split.reset();
   region.merge.reset();
+  region.origin.reset();
   return region;
 }
 
@@ -204,6 +268,13 @@ MapChange RetireWithSuccessors(const RegionRecord& region) {
   if (!region.split) return step;
   for (const RegionRecord& daughter : DaughtersOf(region)) step.regions.push_back(Retire(daughter));
   return step;
+}
+
+void UnsealParent(const ClusterState& state, const Origin& origin, MapChange& step) {
+  const RegionRecord* parent = state.map.FindRegion(origin.parent);
+  if (parent == nullptr || parent->epoch != origin.epoch || state.TableInUse(*parent) == nullptr)
+    return;
+  step.regions.emplace_back(*parent).epoch = parent->epoch.Next();
 }
 
 MapChange StartAfresh(const RegionRecord& region, const std::vector<ServerId>& servers,

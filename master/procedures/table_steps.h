@@ -23,7 +23,12 @@ Status CheckLabelCanHold(const ClusterState& state, const Schema& schema, std::s
 // The hidden table that is being built to take this name, if any is.
 const TableRecord* FindBuilding(const ClusterMap& map, std::string_view name);
 
-// The live table, unless a truncate is about to replace it.
+// Whether a new table may take the name.
+Status CheckNameIsFree(const ClusterState& state, const std::string& name);
+
+// The live table, unless it is about to be replaced.
+Result<const TableRecord*> FindSettled(const ClusterMap& map, std::string_view name);
+// Nor may it be a snapshot, or the source of a fork.
 Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name);
 
 Result<const RegionRecord*> FindRegionOf(const ClusterMap& map, const TableRecord& table,
@@ -32,6 +37,13 @@ Result<const RegionRecord*> FindRegionOf(const ClusterMap& map, const TableRecor
 // Gives `table` an id and empty regions. It stays hidden until AdvanceBuilds finds them all open.
 Status StartBuild(const ClusterState& state, TableRecord table,
                   const std::vector<std::string>& split_keys, int32_t min_in_sync, Plan& plan);
+
+// The ranges for which a table that is being forked has no region yet.
+std::vector<KeyRange> GapsOf(const ClusterMap& map, TableId table);
+// kBusy if some region of the table has no live primary, and so could not be stopped.
+Status CheckMayStop(const ClusterState& state, const TableRecord& table);
+// The table as it must be before another takes its name.
+TableRecord Stopped(TableRecord table);
 
 // Its own regions must be open, and those of the table that it replaces must have stopped serving.
 Status CheckMayGoLive(const ClusterState& state, const TableRecord& table);
@@ -58,6 +70,9 @@ RegionRecord Retire(RegionRecord region);
 // The same for a region that is not being split or merged after all. Its servers may have made the
 // successors already.
 MapChange RetireWithSuccessors(const RegionRecord& region);
+
+// Ends the attempt, whatever came of it, by raising the parent's epoch in the same step.
+void UnsealParent(const ClusterState& state, const Origin& origin, MapChange& step);
 
 // Retires the region, and puts an empty one in its place, led by the first of `servers`.
 MapChange StartAfresh(const RegionRecord& region, const std::vector<ServerId>& servers, Plan& plan);

@@ -15,13 +15,11 @@ Status TruncateTable(const ClusterState& state, const AdminRequest& request, Pla
   }
 
   ASSIGN_OR_RETURN(const TableRecord* const live, FindChangeable(state.map, request.table));
+  RETURN_IF_ERROR(CheckMayStop(state, *live));
   std::vector<std::string> split_keys;
   int32_t min_in_sync = 1;
   std::string_view label_below;
   for (const RegionRecord* region : state.map.RegionsOf(live->id)) {
-    if (!state.map.members().IsLive(region->primary)) {
-      return Busy("server {}, which holds part of the table, is down", region->primary);
-    }
     min_in_sync = std::max(min_in_sync, region->min_in_sync);
     const std::string& start = region->range.start;
     const std::string_view label = LabelAt(live->schema, start);
@@ -33,11 +31,7 @@ Status TruncateTable(const ClusterState& state, const AdminRequest& request, Pla
   twin.schema.enabled = true;
   NoteRequest(twin, request.id);
   RETURN_IF_ERROR(StartBuild(state, std::move(twin), split_keys, min_in_sync, plan));
-
-  TableRecord original = *live;
-  ++original.schema.version;
-  original.schema.truncating = true;
-  plan.steps.back().tables.push_back(std::move(original));
+  plan.steps.back().tables.push_back(Stopped(*live));
   return {};
 }
 

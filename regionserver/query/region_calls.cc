@@ -33,7 +33,8 @@ Result<Replica::Access> Enter(const RegionCall& call, Purpose purpose) {
   ASSIGN_OR_RETURN(Replica::Access access, call.replica.Enter(purpose, call.deadline));
   const ReplicaState& state = access.state();
   if (state.table != call.table) return WrongRegion("region {} is another table's", state.region);
-  RETURN_IF_ERROR(CheckEnabled(state.rules.schema));
+  RETURN_IF_ERROR(purpose == Purpose::kWrite ? CheckWritable(state.rules.schema)
+                                             : CheckEnabled(state.rules.schema));
   return access;
 }
 

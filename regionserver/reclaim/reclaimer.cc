@@ -168,8 +168,11 @@ void Reclaimer::RunOnce() {
   for (const auto& replica : replicas) {
     Notes& notes = notes_[replica->region()];
     if (worker_.stopping() || Clock::now() < notes.not_before || replica->retiring()) continue;
-    const ReplicaPhase phase = replica->facts().report.phase;
+    const Replica::Facts facts = replica->facts();
+    const ReplicaPhase phase = facts.report.phase;
     if (phase != ReplicaPhase::kServing && phase != ReplicaPhase::kFollowing) continue;
+    // A snapshot's files are shared, so rewriting them would take space and not give it back.
+    if (facts.state && !facts.state->rules.schema.snapshot_of.empty()) continue;
     // Small replicas follow one another without waiting for the next round.
     if (Remaining(measure_again_) <= kLongestPause) std::this_thread::sleep_until(measure_again_);
     const Status status = notes.trimmed ? Reclaim(replica, notes) : Trim(replica, notes);

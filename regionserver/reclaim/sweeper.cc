@@ -56,6 +56,7 @@ void Sweeper::RunOnce() {
     const Replica::Facts facts = replica->facts();
     if (worker_.stopping() || facts.report.phase != ReplicaPhase::kServing) continue;
     const Schema& schema = facts.state->rules.schema;
+    if (!schema.snapshot_of.empty()) continue;  // It would rewrite files that it shares.
     Notes& notes = notes_[replica->region()];
     const Clock::time_point began = Clock::now();
     const std::optional<Millis> interval = SweepInterval(schema);

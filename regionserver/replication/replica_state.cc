@@ -16,7 +16,7 @@ std::optional<ReplicaState> ReplicaState::Daughter(RegionId id) const {
   return daughter;
 }
 
-std::string ReplicaState::AsChange() const {
+std::string ReplicaState::Encode() const {
   wire::StoredReplica stored;
   stored.region = ToWire(region);
   stored.table = ToWire(table);
@@ -37,8 +37,12 @@ std::string ReplicaState::AsChange() const {
   const LogPosition sealed_at = seal ? seal->position : merge_seal.value_or(LogPosition());
   stored.seal_epoch = ToWire(sealed_at.epoch);
   stored.seal_index = ToWire(sealed_at.index);
+  return EncodeStored(stored);
+}
+
+std::string ReplicaState::AsChange() const {
   std::string change;
-  PutChange(change, {keys::kState, EncodeStored(stored)});
+  PutChange(change, {keys::kState, Encode()});
   return change;
 }
 

@@ -23,8 +23,8 @@ struct ReplicaState {
   KeyRange range;
   CellRules rules;
   std::optional<Seal> seal;
-  // Where it was sealed for a merge. That holds only in the entry's epoch: a primary of any later
-  // one unseals it.
+  // Where it was sealed for a merge or a fork. That holds only in the entry's epoch: a primary of
+  // any later one unseals it.
   std::optional<LogPosition> merge_seal;
 
   bool sealed() const { return seal || merge_seal; }
@@ -33,6 +33,7 @@ struct ReplicaState {
   // parent's. Nothing if `id` is not a daughter of this region.
   std::optional<ReplicaState> Daughter(RegionId id) const;
 
+  std::string Encode() const;
   std::string AsChange() const;  // To keys::kState.
   static Result<ReplicaState> Decode(std::string_view bytes);
 };

@@ -34,7 +34,7 @@ SplitVerdict AssessLoad(const Replica& replica, const Schema& schema, bool fair_
   const uint64_t busy = policy.ok() ? BusyRate(**policy, schema.split) : 0;
   const TrafficMeter::Rates rates = replica.traffic().RatesAt(replica.context().agenda.now_ms());
   const double load = rates.reads + rates.writes;
-  if (busy == 0 || load <= static_cast<double>(busy) || !CheckEnabled(schema).ok()) return {};
+  if (busy == 0 || load <= static_cast<double>(busy) || !CheckWritable(schema).ok()) return {};
   SplitVerdict verdict = ChooseLoadSplit(replica.traffic().Windows(), **policy, schema);
   if (!verdict.row.empty() && fair_load && !AsksForLoadSplits(schema.split)) {
     verdict = {.reason = "no other server has much less to do"};
@@ -183,7 +183,7 @@ Result<SplitMonitor::Assessment> SplitMonitor::AssessSize(const Replica& replica
   const uint64_t since =
       known ? facts.row_bytes_written - std::min(known->written, facts.row_bytes_written) : 0;
   if (known) out.bytes = std::min(out.bytes, known->survey.bytes + since);
-  if (const Status enabled = CheckEnabled(schema); !enabled.ok() || !threshold.bytes) {
+  if (const Status enabled = CheckWritable(schema); !enabled.ok() || !threshold.bytes) {
     out.verdict.reason = enabled.ok() ? threshold.reason : enabled.message();
     return out;
   }

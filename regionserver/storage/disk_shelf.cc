@@ -92,6 +92,11 @@ Status DiskShelf::DraftFrom(const RegionStore& source, ReplicaName name) {
   return source.Checkpoint(ReplicaFolder(PathOf(name, kDraft)).store());
 }
 
+Result<std::shared_ptr<RegionStore>> DiskShelf::OpenDraft(ReplicaName name) {
+  return LevelDbStore::Open(resources_, ReplicaFolder(PathOf(name, kDraft)).store(),
+                            /*fresh=*/true);
+}
+
 Status DiskShelf::Publish(ReplicaName name) {
   Status renamed = RenameDurably(PathOf(name, kDraft), PathOf(name));
   // If only the sync failed, the folder would be in the way of the next try.

@@ -39,6 +39,7 @@ class Shelf {
   // A draft is a replica in the making. These two replace an earlier one of the name.
   virtual Result<std::shared_ptr<RegionStore>> StartDraft(ReplicaName name, uint64_t size) = 0;
   virtual Status DraftFrom(const RegionStore& source, ReplicaName name) = 0;
+  virtual Result<std::shared_ptr<RegionStore>> OpenDraft(ReplicaName name) = 0;
   // The draft must be flushed and closed. After a crash the replica is whole or absent.
   virtual Status Publish(ReplicaName name) = 0;
   virtual Status DiscardDraft(ReplicaName name) = 0;

@@ -45,7 +45,8 @@ class Files(ClusterTest):
             expected[key] = {f"f:{name}": escape(value) for name, value in record.items()}
         table = self.new_table("--max-region-size", "256KiB")
         self.assertEqual(self.cluster.json("import", table, OUI, "--key", "Assignment"),
-                         {"imported": len(records), "rejected": 0})
+                         {"imported": len(records), "rejected": 0,
+                          "repeated": len(records) - len(expected)})
         self.assertEqual(list(self.cluster.scan(table).items()), sorted(expected.items()))
 
         eventually(lambda: all(region["bytes"] <= 256 * 1024 and region["trimmed"]
@@ -125,7 +126,7 @@ class Files(ClusterTest):
             result = self.cluster.cli("import", table, self.file(name, "\n".join(lines)), "--json")
             self.assertEqual(result.returncode, 1)
             self.assertEqual(json.loads(result.stdout),
-                             {"imported": len(good), "rejected": len(bad)})
+                             {"imported": len(good), "rejected": len(bad), "repeated": 0})
             numbers = [int(line.split(": line ")[1].split(":")[0])
                        for line in result.stderr.splitlines()]
             self.assertEqual(sorted(numbers), bad)

@@ -44,6 +44,11 @@ class Workload {
     EXPECT_EQ(*table_.Count(), acknowledged_.size());
   }
 
+  std::vector<std::string> AcknowledgedKeys() {
+    const std::lock_guard lock(mutex_);
+    return acknowledged_;
+  }
+
   size_t acknowledged() {
     const std::lock_guard lock(mutex_);
     return acknowledged_.size();
@@ -179,6 +184,36 @@ TEST(Crash, KillingTheServerOrTheMasterAtEachStepOfAMergeLosesNothing) {
       EXPECT_THAT(cluster.Boundaries("t"), ElementsAre("a"));
       ASSERT_OK(cluster.admin().SplitAt("t", "5"));
       cluster.AwaitServing();
+    }
+  }
+  workload.Finish();
+  cluster.AwaitSound();
+}
+
+TEST(Crash, ASnapshotOutlivesAKillAtEachOfItsSteps) {
+  const std::vector<std::pair<std::string, std::string>> steps{
+      {"master", "fork: began"}, {"server", "fork: sealed"}, {"server", "fork: linked"},
+      {"server", "fork: made the region"}, {"master", "fork: ended"},
+  };
+  TestCluster cluster(Stressed());
+  Workload workload(cluster, 1, kGiB);
+  for (const auto& [actor, step] : steps) {
+    for (const bool kill_master : {false, true}) {
+      SCOPED_TRACE(fmt::format("killing the {} after '{}'", kill_master ? "master" : "server", step));
+      const std::string server = cluster.ServerOf("t", "5");
+      const std::string victim = kill_master ? "master-1" : server;
+      cluster.CrashAt(actor == "master" ? "master-1" : server, step, victim);
+      const std::vector<std::string> before = workload.AcknowledgedKeys();
+      {
+        const std::jthread taker([&] { EXPECT_OK(cluster.admin().TakeSnapshot("t", "s")); });
+        ASSERT_TRUE(Eventually([&] { return cluster.HasDied(victim); }));
+        cluster.Start(victim);
+      }
+      const std::vector<std::string> kept = KeysOf(cluster.client().OpenTable("@s")->Scan());
+      for (const std::string& key : before) ASSERT_TRUE(std::ranges::binary_search(kept, key)) << key;
+      cluster.AwaitServing();
+      EXPECT_EQ(KeysOf(cluster.client().OpenTable("@s")->Scan()), kept);
+      ASSERT_OK(cluster.admin().DeleteSnapshot("s"));
     }
   }
   workload.Finish();

@@ -76,8 +76,9 @@ class Connections(RawTest):
             self.assertIn(table, oldest.getTableNames())
 
     def test_another_protocol_is_turned_away_with_a_line_in_the_log(self):
-        for request, words in [(b"POST / HTTP/1.1\r\n\r\n", "speaks HTTP"),
-                               (b"\x16\x03\x01\x02\x00\x01", "speaks TLS"),
+        self.assertIn(b"405", self.answer_to(b"POST / HTTP/1.1\r\n\r\n"))
+        self.assertIn("speaks HTTP", self.log())
+        for request, words in [(b"\x16\x03\x01\x02\x00\x01", "speaks TLS"),
                                (b'[1,"getTableNames"', "not binary or compact")]:
             self.assertEqual(self.answer_to(request), b"")
             self.assertIn(words, self.log())

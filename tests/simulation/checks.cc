@@ -141,6 +141,10 @@ void Checks::OnStored(const MapChange& step) {
 std::string Checks::Unrest(size_t replicas) const {
   const ClusterMap& map = cluster_.master.stored();
   if (!cluster_.master.idle()) return "an admin call has not finished";
+  for (const auto& [id, table] : map.tables()) {
+    if (table.state == TableState::kBuilding)
+      return fmt::format("table {} is still being built", id);
+  }
   for (const auto& [id, region] : map.regions()) {
     if (region.split) return fmt::format("region {} is still splitting", id);
     if (region.merge) return fmt::format("region {} is still merging", id);

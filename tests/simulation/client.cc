@@ -55,6 +55,14 @@ void Client::Perform(const std::string& row, HistoryOp op, const std::string& pa
   Attempt();
 }
 
+void Client::ReadSnapshot(const std::string& snapshot, const std::string& row, Time began,
+                          Time ended) {
+  table_ = snapshot;
+  snapshot_taken_ = {began, ended};
+  routes_.clear();
+  Perform(row, {HistoryOp::kRead});
+}
+
 void Client::Attempt() {
   const uint64_t attempt = ++attempts_;
   if (world_.now() >= deadline_) return End();
@@ -67,7 +75,7 @@ void Client::Attempt() {
     });
   };
   if (!routes_.contains(row)) {
-    const std::optional<RegionRecord> found = world_.OneOf(cluster_.servers)->Locate(row);
+    const std::optional<RegionRecord> found = world_.OneOf(cluster_.servers)->Locate(table_, row);
     if (found) routes_[row] = *found;
   }
   Server* server = routes_.contains(row) ? cluster_.Find(routes_[row].primary) : nullptr;
@@ -94,6 +102,11 @@ void Client::Finish(std::string_view outcomes) {
   if (outcome.kind == OutcomeKind::kRefused) throw Violation(std::string(outcome.bytes));
   HistoryOp& op = *op_;
   op.ended = world_.now();
+  if (table_ != kTable) {
+    op.began = snapshot_taken_.first;
+    op.ended = snapshot_taken_.second;
+    ++world_.counts["rows read from snapshots"];
+  }
   int64_t& seen = last_seen_[request_.row];
   if (op.kind == HistoryOp::kRead) {
     CellReader cells(outcome.bytes);

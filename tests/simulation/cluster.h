@@ -12,6 +12,7 @@
 #include "common/process/settings.h"
 #include "master/cluster_state.h"
 #include "master/roster.h"
+#include "recovery/rebuild.h"
 #include "regionserver/orders.h"
 #include "regionserver/replication/retry_records.h"
 #include "tests/simulation/disk.h"
@@ -52,12 +53,14 @@ class Server {
   Disk& disk() { return *disk_; }
   bool running() const { return process_ != nullptr; }
   const ReplicaSet* replicas() const;
-  std::optional<RegionRecord> Locate(const std::string& row) const;  // In its copy of the map.
+  std::optional<RegionRecord> Locate(const std::string& name,
+                                     const std::string& row) const;  // In its copy of the map.
 
   void Start();
   void Crash(Time restart_after);  // It stays down if that is negative.
   void Stop(Time restart_after);   // After handing over.
   void Wipe(ServerId new_id);      // While it is down.
+  Inventory TakeInventory();       // Likewise.
   void Pause(Time duration);
   void HangDisk(Time duration);
   void EndTroubles();
@@ -96,6 +99,8 @@ class Master {
   const ClusterMap& stored() const { return stored_.map; }
   void Register(const ServerRecord& server);
   void Crash(Time restart_after);
+  // In the place of all that ZooKeeper held.
+  void Refound(const RebuiltMap& rebuilt);
 
   // Repeats an admin call until it is finished.
   void Call(Procedure procedure);
@@ -142,6 +147,8 @@ class Client {
   // Then it goes on with random calls.
   void Begin();
   void Perform(const std::string& row, HistoryOp op, const std::string& padding = "");
+  // As a read of the table that took from `began` to `ended`.
+  void ReadSnapshot(const std::string& snapshot, const std::string& row, Time began, Time ended);
   bool idle() const { return !op_; }
   Time last_write_began(const std::string& row) { return last_writes_[row]; }  // That succeeded.
 
@@ -154,6 +161,8 @@ class Client {
   World& world_;
   const Host host_;
   std::optional<HistoryOp> op_;
+  std::string table_ = kTable;
+  std::pair<Time, Time> snapshot_taken_;
   Request request_;
   uint64_t attempts_ = 0;
   Time deadline_ = 0;

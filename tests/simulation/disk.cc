@@ -217,6 +217,11 @@ Status FakeShelf::DraftFrom(const RegionStore& source, ReplicaName name) {
   return {};
 }
 
+Result<std::shared_ptr<RegionStore>> FakeShelf::OpenDraft(ReplicaName name) {
+  MaybeLosePower("forks begun");
+  return std::shared_ptr<RegionStore>(std::make_shared<FakeStore>(disk_.drafts, name, world_));
+}
+
 Status FakeShelf::Publish(ReplicaName name) {
   if (disk_.replicas.contains(name)) throw Violation("a draft would replace a replica");
   disk_.replicas.insert(disk_.drafts.extract(name));

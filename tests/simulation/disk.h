@@ -75,6 +75,7 @@ class FakeShelf : public Shelf {
   Result<std::shared_ptr<RegionStore>> Open(ReplicaName name) override;
   Result<std::shared_ptr<RegionStore>> StartDraft(ReplicaName name, uint64_t size) override;
   Status DraftFrom(const RegionStore& source, ReplicaName name) override;
+  Result<std::shared_ptr<RegionStore>> OpenDraft(ReplicaName name) override;
   Status Publish(ReplicaName name) override;
   Status DiscardDraft(ReplicaName name) override;
   Status Bury(const std::map<RegionId, Epoch>& tombstones) override;

@@ -1,5 +1,5 @@
-// Runs the product's replication, split, merge and master code through seeded faults, on a
-// simulated network, disks and clocks. docs/development.md says how to use it.
+// Runs the product's replication, split, merge, fork, recovery and master code through seeded
+// faults, on a simulated network, disks and clocks. docs/development.md says how to use it.
 #include <glog/logging.h>
 #include <unistd.h>
 

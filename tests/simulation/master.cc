@@ -83,6 +83,18 @@ void Master::Crash(Time restart_after) {
   world_.After(restart_after, [this] { BeginTerm(); });
 }
 
+void Master::Refound(const RebuiltMap& rebuilt) {
+  Crash(0);
+  calls_.clear();
+  history_.clear();
+  stored_ = {.ids = rebuilt.ids};
+  Note(world_, stored_.map, rebuilt.map);
+  stored_.map.Apply(rebuilt.map);
+  cluster_.checks.OnStored({});
+  cluster_.checks.OnDiskChanged();
+  cluster_.on_stored(rebuilt.map);
+}
+
 void Master::Tick() {
   world_.After(kTickInterval, [this] { Tick(); });
   if (!roster_) return;

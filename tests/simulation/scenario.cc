@@ -17,11 +17,15 @@ class Scenario {
     SetUp();
     world_.fault_odds = world_.OneOf<int64_t>({15, 50, 300});
     ends_at_ = world_.now() + world_.Between(6, 14) * kSecond;
-    cluster_.on_stored = [this](const MapChange& step) { AimAt(step); };
+    cluster_.on_stored = [this](const MapChange& step) {
+      NoteSnapshots(step);
+      AimAt(step);
+    };
     StrikeNowAndThen();
     // A disk is destroyed only while the cluster is at rest, so those runs mostly leave it alone.
     if (world_.OneIn(3) == destructive_) RearrangeNowAndThen();
     world_.RunUntil(ends_at_);
+    if (!destructive_ && world_.OneIn(4)) LoseMap();
     EndFaults();
     if (world_.OneIn(4)) OutlastOneFault();
     AwaitService();
@@ -30,6 +34,7 @@ class Scenario {
           [this] { return std::ranges::all_of(cluster_.clients, &Client::idle); });
     for (const std::string& row : rows_) Perform(row, {HistoryOp::kRead});
     AwaitRest();
+    ReadSnapshots();
     cluster_.checks.CheckReplicasAgree();
     cluster_.checks.CheckHistories();
     return std::move(world_.counts);
@@ -224,12 +229,67 @@ class Scenario {
         return MoveRegion(state, request, region.id, server, from, plan);
       });
     }
+    if (kind == 7 && !destructive_ && snapshots_.size() < 2) return BeginSnapshot(request);
     if (kind == 6 || regions.size() == 1) return Split(request);
     const RegionRecord lower = *regions[std::max<size_t>(at, 1) - 1];
     const RegionId upper = regions[std::max<size_t>(at, 1)]->id;
     cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
       return MergeRegions(state, request, lower.id, upper, lower.range.stop, plan);
     });
+  }
+
+  void BeginSnapshot(const AdminRequest& request) {
+    const std::string name = fmt::format("@s{}", request.id);
+    snapshots_[name].first = world_.now();
+    cluster_.master.Call([=](const ClusterState& state, Plan& plan) {
+      return FindByRequest(state.map, request.id) != nullptr
+                 ? Status()
+                 : TakeSnapshot(state, request, name, 1, plan);
+    });
+  }
+
+  void NoteSnapshots(const MapChange& step) {
+    for (const TableRecord& table : step.tables) {
+      const auto found = snapshots_.find(table.schema.name);
+      if (found == snapshots_.end() || table.state != TableState::kLive || found->second.second > 0)
+        continue;
+      found->second.second = world_.now();
+      ++world_.counts["snapshots"];
+    }
+  }
+
+  void ReadSnapshots() {
+    Client& client = *cluster_.clients.back();
+    for (const auto& [name, times] : snapshots_) {
+      if (times.second == 0) continue;
+      if (cluster_.master.stored().FindLiveTable(name) == nullptr)
+        throw Violation("promise 1: snapshot " + name + " is gone");
+      for (const std::string& row : rows_) {
+        client.ReadSnapshot(name, row, times.first, times.second);
+        Await("a call does not end", [&] { return client.idle(); });
+      }
+    }
+  }
+
+  // The power fails everywhere in the midst of the faults, and ZooKeeper does not come back.
+  void LoseMap() {
+    if (cluster_.master.stored().FindLiveTable(kTable) == nullptr) return;
+    world_.Trace("the map is lost");
+    ++world_.counts["maps recovered"];
+    for (const auto& server : cluster_.servers) server->Crash(-1);
+    const std::shared_ptr<const MapSnapshot> saved = cluster_.master.OldMap();
+    world_.fault_odds = 0;
+    world_.RunUntil(world_.now() + World::kLatest);
+    std::vector<Inventory> inventories;
+    for (const auto& server : cluster_.servers) inventories.push_back(server->TakeInventory());
+    inventories.front().map_ms = 1;
+    inventories.front().map = saved->map;
+    const Result<Evidence> evidence = Evidence::Gather(inventories);
+    const RebuiltMap rebuilt = RebuildMap(*evidence);
+    if (!rebuilt.doubts.empty()) throw Violation("recover-map: " + rebuilt.doubts.front());
+    cluster_.master.Refound(rebuilt);
+    if (cluster_.master.stored().FindLiveTable(kTable) == nullptr)
+      throw Violation("recover-map: the table is gone");
   }
 
   void RearrangeNowAndThen() {
@@ -255,8 +315,8 @@ class Scenario {
   void AimAt(const MapChange& step) {
     if (step.regions.empty()) return;
     const RegionRecord& region = step.regions[0];
-    const bool sealing =
-        region.split || (region.merge && region.merge->stage == MergeStage::kSealing);
+    const bool sealing = region.split || region.origin ||
+                         (region.merge && region.merge->stage == MergeStage::kSealing);
     if (!world_.OneIn(sealing ? 3 : 10)) return;
     if (region.in_sync.empty()) return;
     const ServerId victim = world_.OneIn(2) ? region.primary : world_.OneOf(region.in_sync);
@@ -340,6 +400,8 @@ class Scenario {
   bool may_destroy_ = false;
   uint64_t requests_ = 1;
   std::vector<std::string> rows_;
+  std::map<std::string, std::pair<Time, Time>>
+      snapshots_;  // When each was asked for, and went live.
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "common/errors.h"
 #include "common/process/map_digest.h"
+#include "regionserver/fork/fork_steps.h"
 #include "regionserver/merge/merge_steps.h"
 #include "regionserver/peers/inbox.h"
 #include "regionserver/peers/lane.h"
@@ -37,14 +38,17 @@ class Server::Process {
         replicas_(context_),
         inbox_(replicas_, map_),
         splits_(replicas_, [](std::string_view) {}),
-        merges_(replicas_, 2 * kMiB, [](std::string_view) {}) {}
+        merges_(replicas_, 2 * kMiB, [](std::string_view) {}),
+        forks_(replicas_, [](std::string_view) {}) {}
 
   const ReplicaSet& replicas() const { return replicas_; }
   const MapCopy& map() const { return map_; }
   bool stopping() const { return stopping_; }
 
+  void Recover() { Require(replicas_.Recover()); }
+
   void Start() {
-    if (const Status status = replicas_.Recover(); !status.ok()) throw Violation(status.message());
+    Recover();
     Tick();
   }
 
@@ -134,6 +138,7 @@ class Server::Process {
     for (const RegionRecord& region : orders_.regions) {
       if (region.split) Soon(splitting_, 20 * kMs, [this] { Require(splits_.Advance(orders_)); });
       if (region.merge) Soon(merging_, 20 * kMs, [this] { Merge(); });
+      if (region.origin) Soon(forking_, 20 * kMs, [this] { Require(forks_.Advance(orders_)); });
       if (!Has(region.leaving, context_.self)) continue;
       // As on a real server, the orders may be out of date by the time that they are carried out.
       Soon(deleting_, 20 * kMs, [this, orders = orders_] {
@@ -307,6 +312,7 @@ class Server::Process {
   Inbox inbox_;
   SplitSteps splits_;
   MergeSteps merges_;
+  ForkSteps forks_;
   Pacer pacer_{2 * kMiB, [] { return CpuTimes(); }};
 
   std::pair<int64_t, int64_t> map_version_;
@@ -320,6 +326,7 @@ class Server::Process {
   bool reporting_ = false;
   bool splitting_ = false;
   bool merging_ = false;
+  bool forking_ = false;
   bool deleting_ = false;
 };
 
@@ -330,10 +337,10 @@ Server::~Server() = default;
 
 const ReplicaSet* Server::replicas() const { return process_ ? &process_->replicas() : nullptr; }
 
-std::optional<RegionRecord> Server::Locate(const std::string& row) const {
+std::optional<RegionRecord> Server::Locate(const std::string& name, const std::string& row) const {
   if (!process_) return std::nullopt;
   return process_->map().Read([&](const ClusterMap& map) -> std::optional<RegionRecord> {
-    const TableRecord* table = map.FindLiveTable(kTable);
+    const TableRecord* table = map.FindLiveTable(name);
     const RegionRecord* region = table != nullptr ? map.Locate(table->id, {row}) : nullptr;
     return region != nullptr ? std::optional(*region) : std::nullopt;
   });
@@ -359,7 +366,8 @@ void Server::Run(const std::function<void()>& work) {
 void Server::Start() {
   if (process_ || stays_down_) return;
   world_.Trace("server {} starts", id_);
-  cluster_.master.Register({.id = id_, .address = std::to_string(host_)});
+  cluster_.master.Register(
+      {.id = id_, .uuid = std::to_string(id_.value()), .address = std::to_string(host_)});
   process_ = std::make_unique<Process>(*this);
   Run([this] { process_->Start(); });
   if (!cluster_.stale_masters || world_.fault_odds == 0 || !world_.OneIn(3)) return;
@@ -391,6 +399,14 @@ void Server::Stop(Time restart_after) {
 void Server::Wipe(ServerId new_id) {
   id_ = new_id;
   disk_ = std::make_unique<Disk>();
+}
+
+Inventory Server::TakeInventory() {
+  Process process(*this);
+  process.Recover();
+  Inventory inventory{.uuid = std::to_string(id_.value()), .folder = fmt::format("server-{}", id_)};
+  ListHoldings(process.replicas(), inventory);
+  return inventory;
 }
 
 void Server::Pause(Time duration) { paused_until_ = world_.now() + duration; }

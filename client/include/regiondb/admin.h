@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "regiondb/balancing.h"
+#include "regiondb/event.h"
 #include "regiondb/key_range.h"
 #include "regiondb/schema.h"
 #include "regiondb/status.h"
@@ -57,6 +58,17 @@ struct ClusterInfo {
   BalancerMode balancer = BalancerMode::kAuto;
   bool balancing = false;
   std::vector<GatewayInfo> gateways{};
+  std::string web{};  // The URL of the active master's page, if a master is active.
+};
+
+struct SnapshotInfo {
+  std::string name;      // With '@' before it, it can be read as a table.
+  std::string table;     // Empty if it is no snapshot, but the draft of a table.
+  int64_t taken_ms = 0;  // When it was begun.
+  bool ready = false;
+  uint64_t regions = 0;
+  uint64_t bytes =
+      0;  // Of its rows. It shares their files with the table, until that rewrites them.
 };
 
 struct RegionLocation {
@@ -75,8 +87,9 @@ struct RegionInfo {
   std::vector<uint64_t> joining;   // Servers whose replica is behind, or is being copied.
 
   // From its primary. If that does not answer, `state` is "unreachable" and `bytes` is 0.
-  std::string state;   // "serving", "opening", "splitting", "merging", "failed" or "unreachable".
-  uint64_t bytes = 0;  // Of its own range, unflushed writes included.
+  std::string
+      state;  // "serving", "opening", "splitting", "merging", "paused", "failed" or "unreachable".
+  uint64_t bytes = 0;       // Of its own range, unflushed writes included.
   bool untrimmed = false;   // Some replica still holds rows of its parent's other half.
   std::string explanation;  // Why it has or has not split, and what would help if no split can.
 
@@ -129,6 +142,19 @@ class Admin {
   Status TruncateTable(std::string_view table) const;
   Status DropTable(std::string_view table) const;
 
+  // Keeps the table's rows, each region's as of one instant, by hard links and while writes go on.
+  // It has every write that was acknowledged before the call.
+  Status TakeSnapshot(std::string_view table, std::string_view snapshot) const;
+  Result<std::vector<SnapshotInfo>> ListSnapshots() const;  // Oldest first.
+  Status CloneSnapshot(std::string_view snapshot, std::string_view new_table) const;
+  // Puts the snapshot's rows and schema in the place of its table's, in one step. The table may
+  // have been dropped.
+  Status RestoreSnapshot(std::string_view snapshot) const;
+  // One that is not ready too, which also ends any clone or restore of it that is under way.
+  Status DeleteSnapshot(std::string_view snapshot) const;
+  // A table whose name starts with "@restoring." is a draft: it is filled unseen, and then named.
+  Status PublishDraft(std::string_view draft, std::string_view table) const;
+
   // A table's namespace need not be created first. One that is stays while it has no tables.
   Status CreateNamespace(std::string_view name, const Notes& notes = {}) const;
   Status AlterNamespace(std::string_view name, const Notes& notes) const;
@@ -172,6 +198,7 @@ class Admin {
   // Of one table or all. At most `count` regions, and as many rows.
   Result<HotSpots> FindHotSpots(std::string_view table = "", size_t count = 10) const;
   Result<ClusterInfo> DescribeCluster() const;
+  Result<std::vector<Event>> ListEvents(const EventQuery& query = {}) const;  // Oldest first.
   Result<std::vector<std::string>> ListTables() const;
   Result<Schema> DescribeTable(std::string_view table) const;
   Result<std::vector<Schema>> DescribeTables() const;

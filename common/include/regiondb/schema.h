@@ -74,9 +74,12 @@ struct Schema {
   std::vector<Family> families;  // In name order.
   SplitSettings split;
   int32_t replicas = 3;     // How many each region should have, given enough servers.
-  bool truncating = false;  // Requests wait until its empty successor is ready.
+  bool truncating = false;  // Requests wait until its successor, empty or restored, is ready.
   Hashing hashing;
   std::vector<Placement> placements;  // In order and apart. Other rows go on unlabelled servers.
+  // A snapshot is a table that never changes. These say of which table, and when it was begun.
+  std::string snapshot_of{};
+  int64_t snapshot_ms = 0;
 
   const Family* FindFamily(std::string_view family) const;
 

@@ -1,4 +1,3 @@
-// Changes to the map, in words.
 #pragma once
 
 #include <string_view>
@@ -7,8 +6,7 @@
 
 namespace regiondb {
 
-void LogMembers(const Members& before, const Members& after);
-void LogStep(const ClusterMap& before, const MapChange& step);
+bool IsMergeSwap(const MapChange& step);
 // For a StepObserver.
 std::string_view NameOf(const ClusterMap& before, const MapChange& step);
 

@@ -1,0 +1,24 @@
+// Making a backup, and restoring one.
+#pragma once
+
+#include <optional>
+
+#include "cli/backup/manifest.h"
+#include "regiondb/client.h"
+
+namespace regiondb::cli {
+
+// Adds a generation to the folder, from a snapshot that it takes and deletes. If it fails, the
+// folder holds what it held.
+Result<Generation> BackUp(const Client& client, const Admin& admin, const std::string& table,
+                          const std::string& folder, bool full);
+
+// Reads all that the chain's last generation needs.
+Status Verify(const Manifest& manifest, std::span<const Generation> chain);
+
+// The table appears whole or not at all.
+Status Restore(const Client& client, const Admin& admin, const Manifest& manifest,
+               std::span<const Generation> chain, const std::string& table,
+               std::optional<int32_t> replicas);
+
+}  // namespace regiondb::cli

@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "cli/backup/jobs.h"
+#include "cli/backup/rows_file.h"
+#include "cli/copy/transfer.h"
+#include "cli/interrupts.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "common/errors.h"
+#include "common/hashing.h"
+#include "common/ids.h"
+#include "common/schema_rules.h"
+
+namespace regiondb::cli {
+namespace {
+
+// The default of limits.regions_per_create. Regions split by themselves from there.
+constexpr size_t kMostRegions = 10'000;
+
+Status CheckCounts(const CopyCounts& counts, const Generation& generation) {
+  if (counts.rows == generation.rows && counts.cells == generation.cells) return {};
+  return Corruption("the backup is damaged: it has {} rows and {} cells, and should have {} and {}",
+                    counts.rows, counts.cells, generation.rows, generation.cells);
+}
+
+// Placements are left out, since labels belong to the old cluster's servers.
+Status CreateDraft(const Admin& admin, const std::string& draft, const Generation& generation,
+                   std::optional<int32_t> replicas) {
+  const Schema& schema = generation.schema;
+  const SplitSettings& split = schema.split;
+  TableSpec spec{.name = draft,
+                 .split = {.policy = split.policy,
+                           .max_region_size = split.max_region_size,
+                           .flush_size = split.flush_size,
+                           .busy_rate = split.busy_rate,
+                           .auto_merge = split.auto_merge},
+                 .replicas = replicas.value_or(schema.replicas),
+                 .hashing = schema.hashing};
+  if (split.prefix_length > 0) spec.split.prefix_length = split.prefix_length;
+  if (!split.delimiter.empty()) spec.split.delimiter = split.delimiter;
+  for (const Family& family : schema.families)
+    spec.families.push_back({family.name, family.versions, family.ttl, family.notes});
+  const size_t pinned = std::min(generation.pinned.size(), kMostRegions - 1);
+  if (schema.hashing.hashed()) {
+    spec.regions = static_cast<int32_t>(std::min<size_t>(pinned + 1, schema.hashing.buckets));
+    return admin.CreateTable(spec);
+  }
+  spec.split_keys.assign(generation.pinned.begin(),
+                         generation.pinned.begin() + static_cast<ptrdiff_t>(pinned));
+  const bool room = pinned + generation.unpinned.size() < kMostRegions;
+  if (room)
+    spec.split_keys.insert(spec.split_keys.end(), generation.unpinned.begin(),
+                           generation.unpinned.end());
+  return admin.CreateTable(spec);
+}
+
+// Only once the rows are in, or the empty regions would merge.
+Status Unpin(const Admin& admin, const std::string& draft, const Generation& generation) {
+  constexpr size_t kKeysPerCall = 500;
+  if (generation.schema.hashing.hashed() ||
+      generation.pinned.size() + generation.unpinned.size() >= kMostRegions)
+    return {};
+  for (std::span<const std::string> rest = generation.unpinned; !rest.empty();) {
+    const std::span<const std::string> keys = rest.first(std::min(rest.size(), kKeysPerCall));
+    RETURN_IF_ERROR(admin.Unpin(draft, {keys.begin(), keys.end()}));
+    rest = rest.subspan(keys.size());
+  }
+  return {};
+}
+
+Status Fill(const Client& client, const std::string& draft, const Manifest& manifest,
+            std::span<const Generation> chain) {
+  ASSIGN_OR_RETURN(const Side::Reader rows, ReadChain(manifest, chain));
+  ASSIGN_OR_RETURN(const CopyCounts counts,
+                   CopyCells(rows, *LocalSide(client, draft),
+                             [](const std::string&) { return CheckInterrupted(); }));
+  RETURN_IF_ERROR(CheckCounts(counts, chain.back()));
+  return Unpin(client.admin(), draft, chain.back());
+}
+
+Status DeleteDrafts(const Admin& admin, const std::string& prefix) {
+  ASSIGN_OR_RETURN(const std::vector<SnapshotInfo> hidden, admin.ListSnapshots());
+  for (const SnapshotInfo& info : hidden) {
+    if (("@" + info.name).starts_with(prefix)) RETURN_IF_ERROR(admin.DeleteSnapshot(info.name));
+  }
+  return {};
+}
+
+}  // namespace
+
+Status Verify(const Manifest& manifest, std::span<const Generation> chain) {
+  Progress::Note("checking the backup");
+  ASSIGN_OR_RETURN(const Side::Reader rows, ReadChain(manifest, chain));
+  ASSIGN_OR_RETURN(const CopyCounts counts,
+                   FindDifferences(
+                       rows, [] { return Parts(); }, [](auto&&...) { return Status(); }));
+  return CheckCounts(counts, chain.back());
+}
+
+Status Restore(const Client& client, const Admin& admin, const Manifest& manifest,
+               std::span<const Generation> chain, const std::string& table,
+               std::optional<int32_t> replicas) {
+  if (IsHidden(table))
+    return InvalidArgument("bad table name '{}': it cannot start with '@'", table);
+  if (const Status found = admin.DescribeTable(table).status();
+      found.code() != StatusCode::kNotFound) {
+    RETURN_IF_ERROR(found);
+    return AlreadyExists("table '{}' already exists; drop it first, or give another name with --as",
+                         table);
+  }
+  RETURN_IF_ERROR(Verify(manifest, chain));
+
+  // A killed run leaves its draft to the next. No two share one, or they could mix their rows.
+  const std::string prefix = fmt::format("{}{:016x}.", kDraftPrefix, StableHash(table));
+  const std::string draft = fmt::format("{}{:x}", prefix, RandomId());
+  RETURN_IF_ERROR(DeleteDrafts(admin, prefix));
+  DeferInterrupts();
+  Progress::Note(fmt::format("of {} to load", chain.back().rows));
+  Status done = CreateDraft(client.admin(), draft, chain.back(), replicas);
+  if (done.ok()) done = Fill(client, draft, manifest, chain);
+  if (done.ok()) done = admin.PublishDraft(draft, table);
+  if (done.ok() || done.code() == StatusCode::kOutcomeUnknown) return done;
+  if (const Status deleted = DeleteDrafts(client.admin(), draft); !deleted.ok()) {
+    Warn("its unfinished table stays hidden until the next restore: " + deleted.message());
+  }
+  return done.WithContext("nothing was restored");
+}
+
+}  // namespace regiondb::cli

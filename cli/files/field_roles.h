@@ -1,0 +1,50 @@
+// What each field of a table file is: part of the key, the timestamp, or a cell.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/command_line.h"
+
+namespace regiondb::cli {
+
+// As ImportTsv spells it.
+inline constexpr std::string_view kRowKeyName = "HBASE_ROW_KEY";
+
+class FieldRoles {
+ public:
+  static std::vector<Option> Options();
+  // An empty name is a field that is no cell.
+  static Result<FieldRoles> Assign(std::vector<std::string> names, const CommandLine& line);
+
+  const std::string& key_name() const { return key_name_; }
+  bool hbase_spelling() const { return hbase_spelling_; }
+  // By field. Empty for those that are no cells.
+  const std::vector<std::string>& cell_names() const { return names_; }
+  bool HasOtherUse(size_t field) const;
+  size_t fields_needed() const;  // To reach the key and the timestamp.
+
+  Result<std::string> KeyOf(std::span<const std::string> values) const;
+  Result<std::optional<int64_t>> TimestampOf(std::span<const std::string> values) const;
+  // Why an option must say how to read that timestamp, if one must.
+  Status CheckTimestampIsClear(std::span<const std::string> values) const;
+
+ private:
+  Result<size_t> Find(std::string_view name) const;
+  Status FindKey(const CommandLine& line);
+  Status FindTimestamp(const CommandLine& line);
+
+  std::vector<std::string> names_;
+  std::string key_name_;
+  bool hbase_spelling_ = false;
+  std::vector<size_t> key_;
+  std::string key_separator_;
+  std::optional<size_t> timestamp_;
+  std::optional<size_t> attributes_;
+  std::optional<int64_t> ms_per_unit_;
+  std::optional<int32_t> zone_;
+};
+
+}  // namespace regiondb::cli

@@ -1,0 +1,126 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "common/schema_rules.h"
+#include "common/units.h"
+
+namespace regiondb::cli {
+namespace {
+
+// Without its '@'.
+Result<std::string> SnapshotName(const Invocation& invocation, size_t argument) {
+  ASSIGN_OR_RETURN(const std::string table, SnapshotTableName(invocation.argument(argument)));
+  return table.substr(1);
+}
+
+Status Create(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string table, CanonicalTableName(invocation.table_name()));
+  ASSIGN_OR_RETURN(const std::string name, SnapshotName(invocation, 1));
+  ASSIGN_OR_RETURN(const Admin admin, invocation.patient_admin());
+  RETURN_IF_ERROR(admin.TakeSnapshot(table, name));
+  invocation.Report(
+      fmt::format("Took snapshot '{0}' of table '{1}'; read it as the table @{0}.", name, table));
+  return {};
+}
+
+Status List(Invocation& invocation) {
+  std::string only;
+  if (invocation.argument_count() > 0) {
+    ASSIGN_OR_RETURN(only, CanonicalTableName(invocation.table_name()));
+  }
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  ASSIGN_OR_RETURN(std::vector<SnapshotInfo> snapshots, admin.ListSnapshots());
+  std::erase_if(snapshots,
+                [&](const SnapshotInfo& info) { return !only.empty() && info.table != only; });
+  if (invocation.json()) {
+    PrintLine(json::Array(snapshots, [](const SnapshotInfo& info) {
+      return json::Object({{"name", json::Text(info.name)},
+                           {"table", json::Text(info.table)},
+                           {"taken_ms", std::to_string(info.taken_ms)},
+                           {"ready", json::Bool(info.ready)},
+                           {"regions", std::to_string(info.regions)},
+                           {"bytes", std::to_string(info.bytes)}});
+    }));
+    return {};
+  }
+  TextTable table({"SNAPSHOT", "TABLE", "TAKEN", "REGIONS", "SIZE", "STATE"});
+  for (const SnapshotInfo& info : snapshots) {
+    const bool draft = info.table.empty();
+    table.Add({info.name, info.table, draft ? "" : FormatMoment(info.taken_ms),
+               std::to_string(info.regions), FormatSize(info.bytes),
+               draft        ? "an unfinished restore from a backup"
+               : info.ready ? "ready"
+                            : "being taken"});
+  }
+  table.Finish();
+  return {};
+}
+
+Status Clone(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string name, SnapshotName(invocation, 0));
+  ASSIGN_OR_RETURN(const std::string table, CanonicalTableName(invocation.argument(1)));
+  ASSIGN_OR_RETURN(const Admin admin, invocation.patient_admin());
+  RETURN_IF_ERROR(admin.CloneSnapshot(name, table));
+  invocation.Report(fmt::format("Created table '{}' from snapshot '{}'.", table, name));
+  return {};
+}
+
+Status Restore(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string name, SnapshotName(invocation, 0));
+  RETURN_IF_ERROR(invocation.Confirm(
+      fmt::format("undo every change made to its table since snapshot '{}'", name)));
+  ASSIGN_OR_RETURN(const Admin admin, invocation.patient_admin());
+  ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable("@" + name));
+  RETURN_IF_ERROR(admin.RestoreSnapshot(name));
+  invocation.Report(fmt::format("Table '{}' is as it was at {}.", schema.snapshot_of,
+                                FormatMoment(schema.snapshot_ms)));
+  return {};
+}
+
+Status Delete(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string name, SnapshotName(invocation, 0));
+  RETURN_IF_ERROR(invocation.Confirm(fmt::format("delete snapshot '{}'", name)));
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR(admin.DeleteSnapshot(name));
+  invocation.Report(fmt::format("Deleted snapshot '{}'.", name));
+  return {};
+}
+
+}  // namespace
+
+std::vector<Command> SnapshotCommands() {
+  return {
+      {.name = "snapshot create",
+       .arguments = "TABLE NAME",
+       .summary = "Keep a table's rows as they are, by hard links",
+       .notes =
+           "Writes go on, and each region is kept as of one instant. The snapshot can be read as\n"
+           "the table @NAME. It is on the same disks, so it does not replace a backup.",
+       .example = "snapshot create users before-cleanup",
+       .run = Create},
+      {.name = "snapshot list",
+       .arguments = "[TABLE]",
+       .summary = "List the snapshots",
+       .example = "snapshot list",
+       .run = List},
+      {.name = "snapshot clone",
+       .arguments = "SNAPSHOT NEW_TABLE",
+       .summary = "Make a new table from a snapshot",
+       .example = "snapshot clone before-cleanup users-copy",
+       .run = Clone},
+      {.name = "snapshot restore",
+       .arguments = "SNAPSHOT",
+       .summary = "Put a table back as a snapshot has it",
+       .options = {YesOption()},
+       .notes = "Its rows and its settings are replaced in one step. It may have been dropped.",
+       .example = "snapshot restore before-cleanup --yes",
+       .run = Restore},
+      {.name = "snapshot delete",
+       .arguments = "SNAPSHOT",
+       .summary = "Delete a snapshot",
+       .options = {YesOption()},
+       .example = "snapshot delete before-cleanup --yes",
+       .run = Delete},
+  };
+}
+
+}  // namespace regiondb::cli

@@ -1,0 +1,24 @@
+#include "client/master_caller.h"
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "common/schema_rules.h"
+
+namespace regiondb {
+
+Result<std::vector<Event>> Admin::ListEvents(const EventQuery& query) const {
+  wire::EventQuery request;
+  if (!query.table.empty()) {
+    ASSIGN_OR_RETURN(request.table, CanonicalTableName(query.table));
+  }
+  request.kind = query.kind;
+  request.since_ms = query.since_ms;
+  request.limit = Signed(query.limit);
+  wire::EventsReply reply;
+  RETURN_IF_ERROR(master().Call([&](auto& stub, auto& status, auto& /*call*/) {
+    stub.ListEvents(reply = {}, request);
+    status = reply.status;
+  }));
+  return FromWire(reply.events);
+}
+
+}  // namespace regiondb

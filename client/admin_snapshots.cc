@@ -1,0 +1,73 @@
+// The Admin calls on snapshots and drafts.
+#include "client/master_caller.h"
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "common/schema_rules.h"
+
+namespace regiondb {
+namespace {
+
+Result<std::vector<wire::HiddenTable>> ListHidden(const MasterCaller& master) {
+  wire::HiddenTablesReply reply;
+  RETURN_IF_ERROR(master.Call([&](auto& stub, auto& status, auto& /*call*/) {
+    stub.ListHiddenTables(reply = {});
+    status = reply.status;
+  }));
+  return std::move(reply.tables);
+}
+
+Status Clone(const MasterCaller& master, std::string_view snapshot, const std::string& table) {
+  ASSIGN_OR_RETURN(const std::string name, SnapshotTableName(snapshot));
+  return master.Call(
+      name, [&](auto& stub, auto& reply, auto& call) { stub.CloneSnapshot(reply, call, table); });
+}
+
+}  // namespace
+
+Status Admin::TakeSnapshot(std::string_view table, std::string_view snapshot) const {
+  ASSIGN_OR_RETURN(const std::string name, SnapshotTableName(snapshot));
+  return master().Call(
+      table, [&](auto& stub, auto& reply, auto& call) { stub.TakeSnapshot(reply, call, name); });
+}
+
+Result<std::vector<SnapshotInfo>> Admin::ListSnapshots() const {
+  ASSIGN_OR_RETURN(const std::vector<wire::HiddenTable> tables, ListHidden(master()));
+  std::vector<SnapshotInfo> snapshots;
+  for (const wire::HiddenTable& hidden : tables) {
+    const TableRecord table = FromWire(hidden.table);
+    const Schema& schema = table.schema;
+    snapshots.push_back({schema.name.substr(1), schema.snapshot_of, schema.snapshot_ms,
+                         table.state == TableState::kLive && !schema.snapshot_of.empty(),
+                         Unsigned(hidden.regions), Unsigned(hidden.bytes)});
+  }
+  return snapshots;
+}
+
+Status Admin::CloneSnapshot(std::string_view snapshot, std::string_view new_table) const {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(new_table));
+  return Clone(master(), snapshot, name);
+}
+
+Status Admin::RestoreSnapshot(std::string_view snapshot) const {
+  return Clone(master(), snapshot, "");
+}
+
+Status Admin::DeleteSnapshot(std::string_view snapshot) const {
+  ASSIGN_OR_RETURN(const std::string name, SnapshotTableName(snapshot));
+  ASSIGN_OR_RETURN(const std::vector<wire::HiddenTable> tables, ListHidden(master()));
+  for (const wire::HiddenTable& hidden : tables) {
+    if (hidden.table.schema.name != name) continue;
+    return master().Call(name, [&](auto& stub, auto& reply, auto& call) {
+      stub.DropTable(reply, call, hidden.table.first_id);
+    });
+  }
+  return NoSuchTable(name);
+}
+
+Status Admin::PublishDraft(std::string_view draft, std::string_view table) const {
+  ASSIGN_OR_RETURN(const std::string name, CanonicalTableName(table));
+  return master().Call(
+      draft, [&](auto& stub, auto& reply, auto& call) { stub.PublishDraft(reply, call, name); });
+}
+
+}  // namespace regiondb

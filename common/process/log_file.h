@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "common/process/settings.h"
+#include "common/process/worker.h"
+
+namespace regiondb {
+
+// Makes a file this process's stderr, and begins a new one when it grows too large, or when
+// something else, such as logrotate, takes it away.
+class LogFile {
+ public:
+  LogFile(std::string path, const Settings::Log& settings)
+      : path_(std::move(path)), settings_(settings) {}
+
+  Status Start();
+
+ private:
+  Status Reopen() const;
+  Status RotateIfDue() const;
+
+  const std::string path_;
+  const Settings::Log settings_;
+  Worker worker_;
+};
+
+}  // namespace regiondb

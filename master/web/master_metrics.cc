@@ -1,0 +1,57 @@
+#include "master/web/master_metrics.h"
+
+#include "master/web/census.h"
+
+namespace regiondb {
+namespace {
+
+void AddCensus(const ClusterState& state, Metrics& metrics) {
+  Census census = Census::Of(state);
+  for (const auto& [id, server] : census.servers) {
+    metrics.Add("regiondb_server_up", "1 if the master counts the region server as live.",
+                server.record->live, {{"server", std::to_string(id.value())}});
+  }
+  for (Census::Table& table : census.tables) {
+    const Metrics::Labels name{{"table", table.record->schema.name}};
+    metrics.Add("regiondb_table_regions", "The table's regions.", table.regions, name);
+    metrics.Add("regiondb_table_bytes", "The size of one replica of each.", table.bytes, name);
+    metrics.Add("regiondb_table_operations_per_second", "Over the last ten seconds.", table.load,
+                name);
+    metrics.Add("regiondb_table_unavailable_regions",
+                "Regions that refuse reads or writes, or are not open yet.",
+                table.ailing[RegionHealth::kUnavailable].size() +
+                    table.ailing[RegionHealth::kOpening].size(),
+                name);
+    metrics.Add("regiondb_table_under_replicated_regions",
+                "Regions that serve with too few replicas in sync.",
+                table.ailing[RegionHealth::kUnderReplicated].size(), name);
+  }
+  std::map<std::string, uint64_t> work{{"split", 0}, {"merge", 0}, {"move", 0}, {"fork", 0}};
+  for (const auto& [id, region] : state.map.regions()) {
+    if (region.split) ++work["split"];
+    if (region.merge) ++work["merge"];
+    if (region.origin) ++work["fork"];
+    if (!region.target.empty()) ++work["move"];
+  }
+  for (const auto& [kind, count] : work) {
+    metrics.Add("regiondb_regions_in_transition", "Regions with work under way.", count,
+                {{"kind", kind}});
+  }
+}
+
+}  // namespace
+
+void AddMetrics(const Result<std::shared_ptr<Term>>& term, Metrics& metrics) {
+  metrics.Add("regiondb_master_active", "1 on the active master, and 0 on a standby.", term.ok());
+  if (!term.ok()) return;
+  (*term)->Read([&](const ClusterState& state) { AddCensus(state, metrics); });
+  std::map<std::string, uint64_t> counts = (*term)->timeline().CountsByKind();
+  // From 0, so that Prometheus sees the first one as a rise.
+  for (const char* kind : {"split", "merge", "move", "failover"}) counts.try_emplace(kind, 0);
+  for (const auto& [kind, count] : counts) {
+    metrics.Add("regiondb_events_total", "Events since this master became active.", count,
+                {{"kind", kind}});
+  }
+}
+
+}  // namespace regiondb

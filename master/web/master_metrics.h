@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "common/process/metrics.h"
+#include "master/term.h"
+
+namespace regiondb {
+
+// A standby has no term, and says only that.
+void AddMetrics(const Result<std::shared_ptr<Term>>& term, Metrics& metrics);
+
+}  // namespace regiondb

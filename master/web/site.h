@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "common/process/http.h"
+#include "master/master_service.h"
+#include "master/web/heat_map.h"
+
+namespace regiondb {
+
+// The web page. It changes nothing. Thread-safe.
+class Site {
+ public:
+  // `active_address` is for a standby to point to. It may be empty.
+  Site(TermSource term, std::function<std::string()> active_address)
+      : term_(std::move(term)), active_address_(std::move(active_address)) {}
+
+  HttpReply Answer(const HttpRequest& request);
+  // Call it often, for the heat map.
+  void SampleIfDue(const Term& term);
+
+ private:
+  Result<std::string> View(const HttpRequest& request, const Term& term);
+  Result<std::string> ViewOneTable(const HttpRequest& request, const Term& term);
+  std::string LatestPlan(const Term& term);
+
+  const TermSource term_;
+  const std::function<std::string()> active_address_;
+
+  // Held for each view, and for a rest after it, so that however many pages are open, they take
+  // only a small part of the master's time.
+  std::mutex mutex_;
+  Deadline rest_until_;
+  HeatMap heat_;
+  Deadline sample_again_;
+  std::string plan_;
+  Deadline plan_again_;
+};
+
+}  // namespace regiondb

@@ -1,0 +1,47 @@
+// The servers' inventories, sorted by region and by table.
+#pragma once
+
+#include <set>
+
+#include "master/cluster_state.h"
+#include "recovery/inventory.h"
+
+namespace regiondb {
+
+// It points into the inventories, and into itself: move it, and never copy it.
+struct Evidence {
+  struct Region {
+    RegionId id;
+    TableId table;  // None if nothing says what it is.
+    KeyRange range;
+    std::map<ServerId, const Holding*> holdings;
+    const Holding* best = nullptr;  // The one with the latest entry, of the sound ones if any are.
+    const RegionRecord* record = nullptr;  // From the latest saved map.
+    Epoch highest;
+    Epoch deleted_at;
+
+    bool sound() const { return best != nullptr && best->failure.empty() && best->state; }
+    const SplitIntent* split() const {
+      return best != nullptr && best->state && best->state->seal ? &best->state->seal->split
+                                                                 : nullptr;
+    }
+  };
+
+  struct Table {
+    std::optional<TableState> state;  // The furthest that any saved map has.
+    Schema schema;                    // The latest.
+    std::vector<const Region*> regions;
+  };
+
+  static Result<Evidence> Gather(const std::vector<Inventory>& inventories);
+
+  std::string cluster;
+  std::vector<ServerRecord> servers;  // In id order.
+  std::set<ServerId> present;  // Those whose folders were read, unless they are decommissioned.
+  Policy policy;
+  std::map<RegionId, Region> regions;
+  std::map<TableId, Table> tables;
+  LastIds ids;  // The highest seen anywhere.
+};
+
+}  // namespace regiondb

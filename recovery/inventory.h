@@ -1,0 +1,42 @@
+// What one region server's folder holds, as far as the map is concerned.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/process/settings.h"
+#include "regionserver/replica_set.h"
+
+namespace regiondb {
+
+struct Holding {
+  RegionId region;
+  Epoch epoch;  // The highest that it has heard of.
+  LogPosition last;
+  std::string failure;                // Why it cannot be used, if it cannot.
+  std::optional<ReplicaState> state;  // As of its last entry, committed or not.
+};
+
+struct Inventory {
+  std::string cluster;
+  std::string uuid;
+  std::string folder;
+  std::vector<Holding> holdings;
+  std::map<RegionId, Epoch> tombstones;
+  int64_t map_ms = 0;  // When its copy of the map last changed; 0 if it has none.
+  MapChange map;
+};
+
+// The set must have been recovered.
+void ListHoldings(const ReplicaSet& replicas, Inventory& inventory);
+
+// Opens the folder as its server would at a start. That server must be stopped.
+Result<Inventory> TakeInventory(const std::string& folder, const Settings& settings);
+
+// For carrying them to another host.
+Status SaveInventories(const std::string& path, const std::vector<Inventory>& inventories);
+Result<std::vector<Inventory>> LoadInventories(const std::string& path);
+
+}  // namespace regiondb

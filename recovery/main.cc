@@ -1,0 +1,130 @@
+// The program behind `regiondb recover-map`.
+#include <glog/logging.h>
+
+#include "common/errors.h"
+#include "common/json.h"
+#include "common/process/daemon.h"
+#include "common/process/registry.h"
+#include "common/text.h"
+#include "master/catalog.h"
+#include "recovery/rebuild.h"
+
+namespace regiondb {
+namespace {
+
+std::vector<Option> Options() {
+  return SettingsOptions() + std::vector<Option>{
+                                 {"data", "FOLDER", "a stopped region server's data folder", true},
+                                 {"save", "FILE", "only write what those folders hold to FILE"},
+                                 {"with", "FILE", "add what another host has saved", true},
+                                 {"dry-run", "", "only say what the map would hold"},
+                                 {"force", "", "go on though servers or rows are missing"},
+                                 {"json", "", "print JSON"},
+                                 {"help", "", "show this"},
+                             };
+}
+
+Result<std::vector<Inventory>> ReadInventories(const CommandLine& line, const Settings& settings) {
+  std::vector<Inventory> inventories;
+  for (const std::string& folder : line.All("data")) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder));
+    if (names.empty()) continue;
+    ASSIGN_OR_RETURN(Inventory inventory, TakeInventory(folder, settings));
+    if (!inventory.cluster.empty()) inventories.push_back(std::move(inventory));
+  }
+  for (const std::string& path : line.All("with")) {
+    ASSIGN_OR_RETURN(const std::vector<Inventory> more, LoadInventories(path));
+    inventories.insert(inventories.end(), more.begin(), more.end());
+  }
+  return inventories;
+}
+
+void Describe(const RebuiltMap& rebuilt, size_t servers, bool as_json) {
+  ClusterMap map;
+  map.Apply(rebuilt.map);
+  std::vector<std::string> tables;
+  for (const auto& [id, table] : map.tables()) {
+    if (table.state != TableState::kLive) continue;
+    const size_t regions = map.RegionsOf(id).size();
+    tables.push_back(as_json
+                         ? json::Object({{"name", json::Text(table.schema.name)},
+                                         {"regions", std::to_string(regions)}})
+                         : fmt::format("  {}: {}\n", table.schema.name, Plural(regions, "region")));
+  }
+  if (as_json) {
+    fmt::print("{}\n", json::Object({{"servers", std::to_string(servers)},
+                                     {"tables", json::Array(tables)},
+                                     {"notes", json::Array(rebuilt.notes, json::Text)},
+                                     {"doubts", json::Array(rebuilt.doubts, json::Text)}}));
+    return;
+  }
+  fmt::print("The folders of {} hold {}.\n{}", Plural(servers, "server"),
+             Plural(tables.size(), "table"), Join(tables, ""));
+  for (const std::string& note : rebuilt.notes) fmt::print("Note: {}.\n", note);
+  for (const std::string& doubt : rebuilt.doubts) fmt::print("Warning: {}.\n", doubt);
+}
+
+Status Store(const std::shared_ptr<ZooKeeper>& session, const Evidence& evidence,
+             const RebuiltMap& rebuilt) {
+  return Registry::Refound(session, evidence.cluster, evidence.servers, [&]() -> Status {
+    Catalog catalog(session);
+    ASSIGN_OR_RETURN(const ClusterState empty, catalog.Load(0));
+    Plan plan(empty);
+    plan.ids = rebuilt.ids;
+    plan.Put(*rebuilt.map.policy);
+    for (const TableRecord& table : rebuilt.map.tables) plan.Put(table);
+    for (const RegionRecord& region : rebuilt.map.regions) plan.Put(region);
+    return catalog.Commit(plan);
+  });
+}
+
+Status Run(int argc, char** argv) {
+  ASSIGN_OR_RETURN(const CommandLine line, CommandLine::Parse({argv + 1, argv + argc}, Options()));
+  if (line.Has("help") || !line.words().empty()) {
+    fmt::print("Usage: {} [OPTION]...\n\n{}", argv[0], DescribeOptions(Options()));
+    return line.Has("help") ? Status() : InvalidArgument("it takes only options");
+  }
+  ASSIGN_OR_RETURN(const Settings settings, ReadSettings(line));
+  RaiseDescriptorLimit();
+  ASSIGN_OR_RETURN(const std::vector<Inventory> inventories, ReadInventories(line, settings));
+  if (const auto path = line.Get("save")) {
+    RETURN_IF_ERROR(SaveInventories(*path, inventories));
+    if (!line.Has("json"))
+      fmt::print("Saved what {} hold to {}.\n", Plural(inventories.size(), "server"), *path);
+    return {};
+  }
+  ASSIGN_OR_RETURN(const Evidence evidence, Evidence::Gather(inventories));
+  const RebuiltMap rebuilt = RebuildMap(evidence);
+  std::shared_ptr<ZooKeeper> session;
+  if (!line.Has("dry-run")) {
+    const Settings::ZooKeeper& at = settings.zookeeper;
+    ASSIGN_OR_RETURN(session, ZooKeeper::Connect(at.servers, at.root, at.session_timeout,
+                                                 at.startup_wait, [] {}));
+    RETURN_IF_ERROR(Registry::CheckMayRefound(*session));
+  }
+  Describe(rebuilt, inventories.size(), line.Has("json"));
+  if (!rebuilt.doubts.empty() && !line.Has("force")) {
+    return Busy(
+        "nothing was changed; add other hosts' servers with --with, or go on without them with "
+        "--force");
+  }
+  if (session == nullptr) return {};
+  RETURN_IF_ERROR(Store(session, evidence, rebuilt));
+  if (!line.Has("json"))
+    fmt::print("The map is in ZooKeeper again. Start the cluster, and run: regiondb check\n");
+  return {};
+}
+
+}  // namespace
+}  // namespace regiondb
+
+int main(int argc, char** argv) {
+  FLAGS_logtostderr = true;
+  FLAGS_minloglevel = google::GLOG_ERROR;
+  google::InitGoogleLogging(argv[0]);
+  const regiondb::Status status = regiondb::Run(argc, argv);
+  if (status.ok()) return 0;
+  std::fflush(stdout);
+  std::fprintf(stderr, "regiondb: %s\n", status.message().c_str());
+  return 1;
+}

@@ -1,0 +1,42 @@
+#include "regionserver/server_metrics.h"
+
+namespace regiondb {
+
+void AddMetrics(const RegionServiceParts& parts, const Settings& settings,
+                const std::string& data_folder, Metrics& metrics) {
+  std::map<std::string, uint64_t> replicas{
+      {"primary", 0}, {"backup", 0}, {"idle", 0}, {"damaged", 0}};
+  uint64_t unflushed = 0;
+  for (const auto& replica : parts.replicas.All()) {
+    const Replica::Facts facts = replica->facts();
+    const ReplicaPhase phase = facts.report.phase;
+    ++replicas[!facts.report.failure.empty()       ? "damaged"
+               : phase == ReplicaPhase::kFollowing ? "backup"
+               : phase == ReplicaPhase::kIdle      ? "idle"
+                                                   : "primary"];
+    unflushed += facts.memtable_bytes + facts.unapplied_bytes;
+  }
+  for (const auto& [state, count] : replicas) {
+    metrics.Add("regiondb_replicas", "Replicas on this server.", count, {{"state", state}});
+  }
+  const auto add_rows = [&](const char* operation, const std::atomic<uint64_t>& count) {
+    metrics.Add("regiondb_rows_total", "Rows that clients have asked for.", count.load(),
+                {{"operation", operation}});
+  };
+  add_rows("read", parts.rows.read);
+  add_rows("write", parts.rows.written);
+  add_rows("scan", parts.rows.scanned);
+  metrics.Add("regiondb_unflushed_bytes", "Writes that are in memory and the WAL only.", unflushed);
+  metrics.Add("regiondb_memtable_budget_bytes", "Past this many of those, writers wait.",
+              settings.storage.memtable_budget);
+  const WalExtent wal = parts.wal.extent();
+  metrics.Add("regiondb_wal_bytes", "The write-ahead log's size.",
+              (wal.newest - wal.oldest + 1) * settings.wal.segment_size);
+  const Result<uint64_t> free = FreeSpace(data_folder);
+  const Result<uint64_t> total = TotalSpace(data_folder);
+  if (free.ok())
+    metrics.Add("regiondb_disk_free_bytes", "Free space on the data folder's disk.", *free);
+  if (total.ok()) metrics.Add("regiondb_disk_size_bytes", "That disk's size.", *total);
+}
+
+}  // namespace regiondb
