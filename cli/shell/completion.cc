@@ -72,7 +72,7 @@ class Completer {
     if (kind.starts_with('[')) kind.remove_prefix(1);
     if (kind.starts_with("TABLE")) return Tables();
     if (kind.starts_with("SNAPSHOT")) return Snapshots();
-    if (kind.starts_with("COLUMN")) return Families(":");
+    if (kind.starts_with("COLUMN") || kind.starts_with("family:")) return Families(":");
     if (kind.starts_with("FILE") || kind.starts_with("FOLDER")) return Paths();
     return kind.find('|') != std::string::npos ? Split(kind, '|') : Words();
   }

@@ -134,6 +134,7 @@ void Journal::NoteTable(const ClusterMap& before, const MapChange& step, const T
       (table.schema.truncating && step.tables.size() > 1))
     return;
   const Schema& schema = table.schema;
+  if (schema.name.starts_with(kDraftPrefix)) return;
   if (!schema.snapshot_of.empty()) {
     return Add("snapshot", schema.snapshot_of,
                fmt::format("snapshot '{}' was {}", schema.name.substr(1), FateOf(*old, table)));

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import unittest
 
-from support import ROOT, Cluster, eventually
+from support import ROOT, Cluster, eventually, run
 
 
 def contents(cluster, table):
@@ -117,12 +117,11 @@ class Backups(Case):
         cluster.ok("backup", "t", folder)
         server = cluster.pid("regionserver-1")
         master = cluster.json("status")["masters"][0]["address"]
+        regiondb = [ROOT / "bin/regiondb", "--connect", master]
         os.kill(server, signal.SIGSTOP)
-        with subprocess.Popen([ROOT / "bin/regiondb", "--connect", master, "restore", folder,
-                               "--as", "r"]) as restore:
+        with subprocess.Popen([*regiondb, "restore", folder, "--as", "r"]) as restore:
             try:
-                log = cluster.dir / "logs/master-1.log"
-                eventually(lambda: "@restoring" in log.read_text())
+                eventually(lambda: "restoring" in run(*regiondb, "snapshot", "list").stdout)
             finally:
                 restore.kill()
                 os.kill(server, signal.SIGCONT)

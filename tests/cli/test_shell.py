@@ -1,4 +1,5 @@
 import os
+import pathlib
 import signal
 import subprocess
 import termios
@@ -71,8 +72,9 @@ class Shell(ClusterTest):
             self.await_prompt(terminal)
         terminal.type(f"drop {table} --yes")
         terminal.expect("--yes")
-        # As libedit does, wait in read(2): a signal just before that would only be noted.
-        eventually(lambda: open(f"/proc/{terminal.process.pid}/stat").read().split()[2] == "S")
+        # Only a signal that finds libedit waiting for a key ends the line.
+        stat = pathlib.Path(f"/proc/{terminal.process.pid}/stat")
+        eventually(lambda: stat.read_text().split()[2] == "S")
         terminal.type("\x03")
         self.await_prompt(terminal)
         self.assertIn(table, self.enter(terminal, "list"))

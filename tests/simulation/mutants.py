@@ -29,11 +29,19 @@ UPKEEP = "master/procedures/replica_upkeep.cc"
 MERGE = "master/procedures/merge_regions.cc"
 MOVE = "master/procedures/move_region.cc"
 BUILD_MERGED = "regionserver/merge/merge_build.cc"
+FORK = "regionserver/fork/fork_steps.cc"
+REBUILD = "recovery/rebuild.cc"
 CALLS = "regionserver/query/region_calls.cc"
 
 # The name starts with the rule's number in docs/replication.md. Then: the file, its text, and what
 # takes the place of that.
 MUTANTS = {
+    "fork-link-without-flush": (FORK, "RETURN_IF_ERROR(parent.Flush());", ""),
+    "fork-parent-stays-sealed": (
+        "master/procedures/fork_table.cc",
+        "UnsealParent(state, *region.origin, plan.steps.back());", ""),
+    "recovery-any-replica-in-sync": (REBUILD, "holding->last == region.best->last", "true"),
+    "recovery-split-forgotten": (REBUILD, "made.split = *split;", "made.pinned = split->pinned;"),
     "1-commit-without-backups": (
         LEADERSHIP, "everywhere = std::min(everywhere, member.synced);", ";"),
     "1-commit-before-own-sync": (

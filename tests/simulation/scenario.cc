@@ -343,6 +343,9 @@ class Scenario {
   void OutlastOneFault() {
     world_.RunUntil(world_.now() + World::kLatest);  // A late report could make a second fault.
     AwaitRest();
+    for (const auto& [id, table] : cluster_.master.stored().tables()) {
+      if (table.schema.replicas < 3) return;  // A snapshot keeps the number that it was taken with.
+    }
     Server& server = *world_.OneOf(cluster_.servers);
     const int64_t kind = world_.Between(0, 2);
     world_.Trace("lasting fault {} at server {}", kind, server.id());
