@@ -1,8 +1,10 @@
 """Measures large tables, regions, rows and clusters, and prints a table of the figures."""
 
 import argparse
+import base64
 import concurrent.futures
 import contextlib
+import functools
 import os
 import threading
 import time
@@ -85,6 +87,30 @@ def data(port: int) -> Figures:
                f"{memory(pids, 'VmHWM')}, of a budget of {(cache + MEMTABLE_BUDGET) / MIB:.0f}")
         yield "Bytes written for each raw byte of a replica", f"{written / raw:.1f}"
         yield "Disk used for each raw byte of a replica", f"{used / raw:.2f}"
+
+
+def files(port: int) -> Figures:
+    rows = 200_000
+    imports: list[float] = []
+    backups: list[float] = []
+    restores: list[float] = []
+    for _ in range(3):
+        with running(port) as cluster:
+            path = cluster.folder / "rows.csv"
+            with path.open("w") as file:
+                file.write("row," + ",".join(f"field{i}" for i in range(10)) + "\n")
+                for _ in range(rows):
+                    values = (base64.b64encode(os.urandom(75)).decode() for _ in range(10))
+                    file.write(f"user{os.urandom(8).hex()},{','.join(values)}\n")
+            seconds = rows / cluster.bench("load", "--rows", rows)["per_second"]
+            folder = cluster.folder / "backup"
+            for ratios, command in ((imports, ("import", "t", path, "--create")),
+                                    (backups, ("backup", "t", folder)),
+                                    (restores, ("restore", folder, "--as", "r"))):
+                await_quiet(cluster.pids())
+                ratios.append(seconds / timed(functools.partial(cluster.call, *command)))
+    for name, ratios in (("import --create", imports), ("backup", backups), ("restore", restores)):
+        yield f"Rate of {name}, against bench load", spread(ratios, "×", 2)
 
 
 def rearrange(cluster: Cluster, until: float) -> int:
@@ -235,7 +261,7 @@ def takeover(port: int) -> Figures:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (data, tail, split, regions, wide, takeover)}
+    parts = {part.__name__: part for part in (data, files, tail, split, regions, wide, takeover)}
     parser = argparse.ArgumentParser(prog="bench/scale.sh", description=__doc__)
     parser.add_argument("--base-port", type=regiondb_cluster.positive, default=7600)
     parser.add_argument("part", nargs="*", help=", ".join(parts))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: bench/scale.sh [--base-port P] [data|tail|split|regions|wide|takeover]...
+# Usage: bench/scale.sh [--base-port P] [data|files|tail|split|regions|wide|takeover]...
 # Measures large tables, regions, rows and clusters, each in a scratch folder: those named, or all.
 # It needs 15 GB of disk. docs/performance.md has the method.
 set -euo pipefail

@@ -63,7 +63,7 @@ Status RestoreBackup(Invocation& invocation) {
         latest + 1, FormatMoment(wanted.taken_ms), latest);
   }
   if (line.Has("dry-run")) {
-    RETURN_IF_ERROR(Verify(manifest, chain));
+    RETURN_IF_ERROR(Verify(manifest, chain).status());
     invocation.Report(fmt::format("Generation {} is whole.", wanted.number));
     return {};
   }
@@ -71,11 +71,11 @@ Status RestoreBackup(Invocation& invocation) {
   const std::string table = name.value_or(wanted.schema.name);
   ASSIGN_OR_RETURN(const Client client, invocation.Connect());
   ASSIGN_OR_RETURN(const Admin admin, invocation.patient_admin());
-  RETURN_IF_ERROR(Restore(client, admin, manifest, chain, table, replicas));
+  RETURN_IF_ERROR(Restore(client, admin, manifest, chain, {table, replicas, line.Has("no-ttl")}));
   if (!wanted.schema.placements.empty())
     Warn("the table was placed on labelled servers; place it again if you need that");
   if (invocation.json()) PrintLine(ToJson(wanted));
-  invocation.Report(fmt::format("Restored table '{}' with {}, as it was at {}.", table,
+  invocation.Report(fmt::format("Restored table '{}' from a backup of {}, taken at {}.", table,
                                 Plural(wanted.rows, "row"), FormatMoment(wanted.taken_ms)));
   return {};
 }
@@ -97,6 +97,8 @@ std::vector<Command> BackupCommands() {
        .options = {{"as", "NAME", "the table's name (default: the one that it had)"},
                    {"generation", "N", "an earlier one than the latest"},
                    {"replicas", "N", "in place of the number that it had"},
+                   {"no-ttl", "",
+                    "give no family a TTL, and so keep cells that have expired since"},
                    {"dry-run", "", "list the generations and check the backup; needs no cluster"}},
        .notes =
            "The whole backup is checked first, and the table appears only once it is complete.",

@@ -59,6 +59,11 @@ void RouteCache::Add(Route route) {
   by_start_.emplace(std::move(start), std::make_shared<const Route>(std::move(route)));
 }
 
+void RouteCache::Clear() {
+  const std::lock_guard lock(mutex_);
+  by_start_.clear();
+}
+
 void RouteCache::Forget(const Route& route) {
   const std::lock_guard lock(mutex_);
   const auto found = by_start_.find(route.range.start);

@@ -38,6 +38,7 @@ class RouteCache {
 
   // Does nothing if another thread has replaced it already.
   void Forget(const Route& route);
+  void Clear();
 
  private:
   void Add(Route route);

@@ -110,14 +110,12 @@ Result<Evidence> Evidence::Gather(const std::vector<Inventory>& inventories) {
   }
   if (evidence.present.empty()) return NotFound("every one of these servers is decommissioned");
   AddMap(latest, /*latest=*/true, evidence);
+  for (auto& [id, table] : evidence.tables)
+    table.forgotten = !table.state && id < evidence.ids.table;
   oldest_first.pop_back();
   for (const Inventory* inventory : oldest_first)
     AddMap(inventory->map, /*latest=*/false, evidence);
 
-  for (auto& [id, table] : evidence.tables) {
-    if (!table.state && latest.members)
-      table.state = TableState::kBuilding;  // It is newer than that map.
-  }
   for (auto& [id, region] : evidence.regions) {
     region.id = id;
     region.highest = std::max(region.highest, region.deleted_at);

@@ -31,6 +31,7 @@ struct Evidence {
     std::optional<TableState> state;  // The furthest that any saved map has.
     Schema schema;                    // The latest.
     std::vector<const Region*> regions;
+    bool forgotten = false;  // The latest saved map lacks it, and has later tables.
   };
 
   static Result<Evidence> Gather(const std::vector<Inventory>& inventories);

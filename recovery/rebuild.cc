@@ -122,6 +122,10 @@ class Rebuilder {
   }
 
   void AddTable(TableId id, const Evidence::Table& table) {
+    if (table.forgotten) {
+      return out_.notes.push_back(fmt::format(
+          "the replicas of an earlier table '{}' are left as strays", table.schema.name));
+    }
     const Tiling tiling(table.regions);
     const std::vector<const Region*> chosen = tiling.Within({});
     TableRecord record{
@@ -133,8 +137,9 @@ class Rebuilder {
     if (table.state == TableState::kDropped || chosen.empty() || unfinished) {
       record.state = TableState::kDropped;
       if (unfinished)
-        out_.notes.push_back(
-            fmt::format("'{}' was still being made; that is given up", record.schema.name));
+        out_.doubts.push_back(
+            fmt::format("'{}' was still being made, and what there is of it will be deleted",
+                        record.schema.name));
       for (const Region* region : table.regions) OrderDeleted(*region);
     } else {
       AddRegions(record, table, tiling);
@@ -217,11 +222,15 @@ class Rebuilder {
     return made;
   }
 
+  // A missing server gets the order too, in case it returns.
   void OrderDeleted(const Region& region) {
-    if (region.holdings.empty()) return;
-    RegionRecord& order = out_.map.regions.emplace_back(
-        RegionRecord{region.id, region.table, region.range, NextEpoch(region)});
-    for (const auto& [server, holding] : region.holdings) order.leaving.push_back(server);
+    RegionRecord order{region.id, region.table, region.range, NextEpoch(region)};
+    for (const ServerRecord& server : evidence_.servers) {
+      const bool may_hold = region.record != nullptr && region.record->Names(server.id) &&
+                            !evidence_.present.contains(server.id);
+      if (may_hold || region.holdings.contains(server.id)) order.leaving.push_back(server.id);
+    }
+    if (!order.leaving.empty()) out_.map.regions.push_back(std::move(order));
   }
 
   // A truncate or a restore has two tables of one name. The later takes over once the earlier has
@@ -232,7 +241,7 @@ class Rebuilder {
       if (table.state != TableState::kLive) continue;
       const auto [entry, is_first] = holders.try_emplace(table.schema.name, &table);
       if (is_first) continue;
-      const bool too_soon = evidence_.tables.at(table.id).state == TableState::kBuilding &&
+      const bool too_soon = evidence_.tables.at(table.id).state != TableState::kLive &&
                             !evidence_.tables.at(entry->second->id).schema.truncating;
       TableRecord& other = too_soon ? table : *std::exchange(entry->second, &table);
       other.schema.name += fmt::format(".recovered-{}", other.id);

@@ -1,3 +1,5 @@
+#include <sys/utsname.h>
+
 #include <filesystem>
 
 #include "cli/backup/jobs.h"
@@ -33,6 +35,11 @@ Result<Manifest> LoadOrBegin(const std::string& folder, const std::string& table
     return manifest;
   return AlreadyExists("{} holds a backup of table '{}'; give each table its own folder", folder,
                        manifest.generations.back().schema.name);
+}
+
+std::string HostName() {
+  utsname system{};
+  return uname(&system) == 0 ? system.nodename : "";
 }
 
 Status DeleteIfPresent(const Admin& admin, const std::string& snapshot) {
@@ -103,8 +110,9 @@ Result<Generation> BackUp(const Client& client, const Admin& admin, const std::s
   ASSIGN_OR_RETURN(Manifest manifest, LoadOrBegin(folder, table));
 
   // Named after the job, so that its next run clears away one that a killed run has left.
-  const std::string snapshot = fmt::format(
-      "@backup-{:016x}", StableHash(table + std::filesystem::canonical(folder).string()));
+  const std::string snapshot =
+      fmt::format("@backup-{:016x}",
+                  StableHash(HostName() + table + std::filesystem::canonical(folder).string()));
   Progress::Note("taking a snapshot");
   RETURN_IF_ERROR(DeleteIfPresent(admin, snapshot));
   Status done = admin.TakeSnapshot(table, snapshot);

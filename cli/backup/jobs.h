@@ -13,12 +13,17 @@ namespace regiondb::cli {
 Result<Generation> BackUp(const Client& client, const Admin& admin, const std::string& table,
                           const std::string& folder, bool full);
 
-// Reads all that the chain's last generation needs.
-Status Verify(const Manifest& manifest, std::span<const Generation> chain);
+// Reads all that the chain's last generation needs, and returns how many of its cells have expired.
+Result<uint64_t> Verify(const Manifest& manifest, std::span<const Generation> chain);
+
+struct RestoreOptions {
+  std::string table;
+  std::optional<int32_t> replicas;
+  bool lift_ttl = false;
+};
 
 // The table appears whole or not at all.
 Status Restore(const Client& client, const Admin& admin, const Manifest& manifest,
-               std::span<const Generation> chain, const std::string& table,
-               std::optional<int32_t> replicas);
+               std::span<const Generation> chain, const RestoreOptions& options);
 
 }  // namespace regiondb::cli

@@ -25,7 +25,7 @@ Status CheckCounts(const CopyCounts& counts, const Generation& generation) {
 
 // Placements are left out, since labels belong to the old cluster's servers.
 Status CreateDraft(const Admin& admin, const std::string& draft, const Generation& generation,
-                   std::optional<int32_t> replicas) {
+                   const RestoreOptions& options) {
   const Schema& schema = generation.schema;
   const SplitSettings& split = schema.split;
   TableSpec spec{.name = draft,
@@ -34,12 +34,13 @@ Status CreateDraft(const Admin& admin, const std::string& draft, const Generatio
                            .flush_size = split.flush_size,
                            .busy_rate = split.busy_rate,
                            .auto_merge = split.auto_merge},
-                 .replicas = replicas.value_or(schema.replicas),
+                 .replicas = options.replicas.value_or(schema.replicas),
                  .hashing = schema.hashing};
   if (split.prefix_length > 0) spec.split.prefix_length = split.prefix_length;
   if (!split.delimiter.empty()) spec.split.delimiter = split.delimiter;
   for (const Family& family : schema.families)
-    spec.families.push_back({family.name, family.versions, family.ttl, family.notes});
+    spec.families.push_back(
+        {family.name, family.versions, options.lift_ttl ? kForever : family.ttl, family.notes});
   const size_t pinned = std::min(generation.pinned.size(), kMostRegions - 1);
   if (schema.hashing.hashed()) {
     spec.regions = static_cast<int32_t>(std::min<size_t>(pinned + 1, schema.hashing.buckets));
@@ -88,18 +89,27 @@ Status DeleteDrafts(const Admin& admin, const std::string& prefix) {
 
 }  // namespace
 
-Status Verify(const Manifest& manifest, std::span<const Generation> chain) {
+Result<uint64_t> Verify(const Manifest& manifest, std::span<const Generation> chain) {
   Progress::Note("checking the backup");
+  uint64_t expired = 0;
+  const OnDifference look = [&, now_ms = WallClockMs()](const std::string&, const CopiedCell* cell,
+                                                        const CopiedCell*) {
+    const Family* family = chain.back().schema.FindFamily(cell->family);
+    if (family != nullptr && family->ttl != kForever &&
+        cell->timestamp < now_ms - family->ttl.count())
+      ++expired;
+    return Status();
+  };
   ASSIGN_OR_RETURN(const Side::Reader rows, ReadChain(manifest, chain));
-  ASSIGN_OR_RETURN(const CopyCounts counts,
-                   FindDifferences(
-                       rows, [] { return Parts(); }, [](auto&&...) { return Status(); }));
-  return CheckCounts(counts, chain.back());
+  ASSIGN_OR_RETURN(const CopyCounts counts, FindDifferences(
+                                                rows, [] { return Parts(); }, look));
+  RETURN_IF_ERROR(CheckCounts(counts, chain.back()));
+  return expired;
 }
 
 Status Restore(const Client& client, const Admin& admin, const Manifest& manifest,
-               std::span<const Generation> chain, const std::string& table,
-               std::optional<int32_t> replicas) {
+               std::span<const Generation> chain, const RestoreOptions& options) {
+  const std::string& table = options.table;
   if (IsHidden(table))
     return InvalidArgument("bad table name '{}': it cannot start with '@'", table);
   if (const Status found = admin.DescribeTable(table).status();
@@ -108,7 +118,12 @@ Status Restore(const Client& client, const Admin& admin, const Manifest& manifes
     return AlreadyExists("table '{}' already exists; drop it first, or give another name with --as",
                          table);
   }
-  RETURN_IF_ERROR(Verify(manifest, chain));
+  ASSIGN_OR_RETURN(const uint64_t expired, Verify(manifest, chain));
+  if (expired > 0 && !options.lift_ttl) {
+    Warn(fmt::format(
+        "{} of its {} cells are past their TTL, and will be left out; --no-ttl keeps them", expired,
+        chain.back().cells));
+  }
 
   // A killed run leaves its draft to the next. No two share one, or they could mix their rows.
   const std::string prefix = fmt::format("{}{:016x}.", kDraftPrefix, StableHash(table));
@@ -116,7 +131,7 @@ Status Restore(const Client& client, const Admin& admin, const Manifest& manifes
   RETURN_IF_ERROR(DeleteDrafts(admin, prefix));
   DeferInterrupts();
   Progress::Note(fmt::format("of {} to load", chain.back().rows));
-  Status done = CreateDraft(client.admin(), draft, chain.back(), replicas);
+  Status done = CreateDraft(client.admin(), draft, chain.back(), options);
   if (done.ok()) done = Fill(client, draft, manifest, chain);
   if (done.ok()) done = admin.PublishDraft(draft, table);
   if (done.ok() || done.code() == StatusCode::kOutcomeUnknown) return done;

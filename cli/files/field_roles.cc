@@ -18,6 +18,12 @@ constexpr int64_t kLeastLikeSeconds = 100'000'000;
 constexpr int64_t kMostLikeSeconds = 100'000'000'000;
 constexpr int64_t kMostLikeMilliseconds = 1000 * kMostLikeSeconds;
 
+// Such as 20260131, or 20260131093000.
+bool IsPackedDate(std::string_view digits) {
+  return (digits.size() == 8 || digits.size() == 14) &&
+         (digits.starts_with("19") || digits.starts_with("20"));
+}
+
 Result<int64_t> ParseUnit(std::string_view text) {
   if (text == "s" || text == "ms") return text == "s" ? 1000 : 1;
   return InvalidArgument("it must be s or ms");
@@ -127,6 +133,12 @@ Status FieldRoles::CheckTimestampIsClear(std::span<const std::string> values) co
   if (!timestamp_) return {};
   const std::string_view text = Trim(values[*timestamp_]);
   if (const Result<int64_t> number = ParseInteger(text); number.ok()) {
+    if (!ms_per_unit_ && IsPackedDate(text)) {
+      return InvalidArgument(
+          "the timestamp {} looks like a date; write it as 2026-01-31, or add --timestamp-unit ms "
+          "to store it as it is",
+          text);
+    }
     if (ms_per_unit_ || *number < kLeastLikeSeconds ||
         (*number >= kMostLikeSeconds && *number < kMostLikeMilliseconds))
       return {};

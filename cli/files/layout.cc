@@ -77,6 +77,7 @@ Result<Reading> ReadTabs(std::string_view start, bool whole, const LayoutHints& 
           record.line);
     }
   }
+  plain.dialect.unsure = true;
   return plain;
 }
 
@@ -88,7 +89,7 @@ Result<Reading> ReadWith(char separator, std::string_view start, bool whole,
   return Read(start, whole, {separator, hints.quotes.value_or(true)}, hints);
 }
 
-// The separator that makes a table of the most of the file. The format's own wins a tie.
+// The separator that makes a table of the most of the file. The format's own mostly wins a tie.
 Result<Reading> ChooseSeparator(std::string_view start, bool whole, const LayoutHints& hints) {
   if (hints.separator) return ReadWith(*hints.separator, start, whole, hints);
   const char usual = hints.format == FileFormat::kTsv ? '\t' : ',';
@@ -102,7 +103,15 @@ Result<Reading> ChooseSeparator(std::string_view start, bool whole, const Layout
       best.push_back(reading);
   }
   const auto is_usual = [&](const Reading& reading) { return reading.dialect.separator == usual; };
-  if (best.empty() || (hints.format && std::ranges::any_of(best, is_usual))) {
+  // Where commas are decimal, a .csv has semicolons. Export's own header rules that out.
+  const auto may_be_decimal = [](const Reading& reading) {
+    const std::string& first = reading.records.front().fields.front();
+    return reading.dialect.separator == ';' && reading.flawless() && reading.records.size() > 1 &&
+           !first.starts_with("row,") && !first.starts_with(kEscapedKeyHeader);
+  };
+  const bool name_settles = hints.format == FileFormat::kTsv ||
+                            (hints.format && std::ranges::none_of(best, may_be_decimal));
+  if (best.empty() || (name_settles && std::ranges::any_of(best, is_usual))) {
     return ReadWith(usual, start, whole, hints);
   }
   if (best.size() == 1) return ReadWith(best.front().dialect.separator, start, whole, hints);

@@ -8,6 +8,14 @@
 namespace regiondb::cli {
 namespace {
 
+// As a spreadsheet would have had a reason to.
+bool LooksQuoted(std::string_view field) {
+  if (field.size() < 3 || !field.starts_with('"') || !field.ends_with('"')) return false;
+  const std::string_view inside = field.substr(1, field.size() - 2);
+  return inside.find("\"\"") != std::string_view::npos ||
+         (inside.find(',') != std::string_view::npos && inside.find('"') == std::string_view::npos);
+}
+
 class RecordParser {
  public:
   RecordParser(TextInput& input, const Dialect& dialect, Record& record)
@@ -24,12 +32,19 @@ class RecordParser {
         record_.fault =
             fmt::format("field {} has text after its closing quote", record_.fields.size());
       }
+      if (dialect_.unsure && record_.fault.empty() && LooksQuoted(field)) {
+        record_.fault = fmt::format(
+            "field {} is in quotes, which may be data or a spreadsheet's quoting; say which with "
+            "--quotes data or --quotes csv",
+            record_.fields.size());
+      }
       if (size_ > kMaxRecordSize || record_.fields.size() > kMaxFields) {
         return InvalidArgument("{}: the record at line {} has more than {} or {} fields{}",
                                input_.name(), record_.line, FormatSize(kMaxRecordSize), kMaxFields,
                                quoted ? "; is a quote left open?" : "");
       }
     } while (SkipIf(dialect_.separator));
+    record_.last_line = input_.line();
     input_.SkipLineEnd();
     return input_.status();
   }
@@ -64,8 +79,7 @@ class RecordParser {
         field.push_back('"');
       } else if (input_.Peek().empty()) {
         record_.fault =
-            fmt::format("the quote that opens field {} is never closed, so lines {} to {} are lost",
-                        record_.fields.size(), record_.line, input_.line());
+            fmt::format("the quote that opens field {} is never closed", record_.fields.size());
         return;
       } else {
         field.append(input_.SkipLineEnd());

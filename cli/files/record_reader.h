@@ -14,11 +14,13 @@ inline constexpr size_t kMaxFields = 100'000;
 
 struct Dialect {
   char separator = ',';
-  bool quotes = true;  // Fields may be quoted, as in RFC 4180. Otherwise a quote is data.
+  bool quotes = true;   // Fields may be quoted, as in RFC 4180. Otherwise a quote is data.
+  bool unsure = false;  // Nothing has shown yet that it is.
 };
 
 struct Record {
   uint64_t line = 0;  // Where it starts.
+  uint64_t last_line = 0;
   std::vector<std::string> fields;
   std::string fault;        // Why it is malformed, if it is.
   bool has_quoted = false;  // Some field was quoted.

@@ -51,6 +51,8 @@ class TableFile : public RowSource {
                           .WithContext(fmt::format("{}: line {}", input_.name(), row.line)));
     }
     row.fault = (decoded.ok() ? Convert(row) : decoded).message();
+    if (!row.fault.empty() && record_.last_line > row.line)
+      row.fault += fmt::format(", so lines {} to {} are left out", row.line, record_.last_line);
     return true;
   }
 

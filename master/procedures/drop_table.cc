@@ -11,6 +11,7 @@ Status DropTable(const ClusterState& state, const AdminRequest& request, TableId
   MapChange step;  // With the twin of a truncate or a restore under way, if there is one.
   for (const auto& [id, table] : state.map.tables()) {
     if (table.first_id != first_id || table.state == TableState::kDropped) continue;
+    if (table.schema.name != request.table) continue;  // A draft that has since been published.
     step.tables.push_back(table);
     step.tables.back().state = TableState::kDropped;
   }

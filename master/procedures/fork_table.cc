@@ -17,6 +17,18 @@ constexpr int kAttemptsPerServer = 2;
 
 using Attempts = std::map<ServerId, int>;
 
+// The table that the request has made, or else its source. A twin of the source inherits its
+// requests.
+const TableRecord* FindFork(const ClusterMap& map, const AdminRequest& request) {
+  const TableRecord* found = nullptr;
+  for (const auto& [id, table] : map.tables()) {
+    if (table.schema.name != request.table &&
+        std::ranges::count(table.recent_requests, request.id) > 0)
+      found = &table;
+  }
+  return found != nullptr ? found : FindByRequest(map, request.id);
+}
+
 // The source notes the request too, so that a retry can tell a fork that has failed and gone.
 Status CheckForked(const ClusterState& state, const TableRecord& noted,
                    const AdminRequest& request) {
@@ -93,21 +105,27 @@ bool AdvanceAttempt(const ClusterState& state, const RegionRecord& region, Plan&
 }
 
 // A table that was stopped to make way for it serves again.
+void ResumeOriginal(const ClusterState& state, const TableRecord& table, MapChange& step) {
+  const TableRecord* original = state.map.FindLiveTable(table.schema.name);
+  if (original == nullptr || !original->schema.truncating) return;
+  Schema& schema = step.tables.emplace_back(*original).schema;
+  ++schema.version;
+  schema.truncating = false;
+}
+
 void GiveUp(const ClusterState& state, const TableRecord& table, Plan& plan) {
   MapChange step{.tables = {table}};
   step.tables.front().state = TableState::kDropped;
-  const TableRecord* original = state.map.FindLiveTable(table.schema.name);
-  if (original != nullptr && original->schema.truncating) {
-    Schema& schema = step.tables.emplace_back(*original).schema;
-    ++schema.version;
-    schema.truncating = false;
-  }
+  ResumeOriginal(state, table, step);
   plan.steps.push_back(std::move(step));
 }
 
 // A stranded region is made again, from wherever its parent now is.
 bool IsStranded(const ClusterState& state, const RegionRecord& region) {
-  return std::ranges::all_of(region.in_sync, [&](ServerId id) { return state.HealthOf(id).lost; });
+  return std::ranges::all_of(region.in_sync, [&](ServerId id) {
+    const ReplicaReport* report = state.LastReport(region.id, id);
+    return state.HealthOf(id).lost || (report != nullptr && report->phase == ReplicaPhase::kFailed);
+  });
 }
 
 void AdvanceFork(const ClusterState& state, const TableRecord& table, Attempts& attempts,
@@ -129,6 +147,10 @@ void AdvanceFork(const ClusterState& state, const TableRecord& table, Attempts& 
   }
   for (const KeyRange& gap : gaps) BeginAttempts(state, table, *source, gap, attempts, plan);
 
+  if (MapChange step; !made) {
+    ResumeOriginal(state, table, step);
+    if (!step.tables.empty()) plan.steps.push_back(std::move(step));
+  }
   // Only now, so that the table that a restore replaces serves until the last moment.
   const TableRecord* original = state.map.FindLiveTable(table.schema.name);
   if (made && original != nullptr && !original->schema.truncating && state.CheckOpen(table).ok() &&
@@ -141,7 +163,7 @@ void AdvanceFork(const ClusterState& state, const TableRecord& table, Attempts& 
 
 Status TakeSnapshot(const ClusterState& state, const AdminRequest& request,
                     const std::string& snapshot, int64_t wall_ms, Plan& plan) {
-  if (const TableRecord* noted = FindByRequest(state.map, request.id))
+  if (const TableRecord* noted = FindFork(state.map, request))
     return CheckForked(state, *noted, request);
   if (IsHidden(request.table))
     return InvalidArgument("'{}' is a snapshot or a draft itself", request.table);
@@ -161,7 +183,7 @@ Status TakeSnapshot(const ClusterState& state, const AdminRequest& request,
 
 Status CloneSnapshot(const ClusterState& state, const AdminRequest& request,
                      const std::string& name, Plan& plan) {
-  if (const TableRecord* noted = FindByRequest(state.map, request.id)) {
+  if (const TableRecord* noted = FindFork(state.map, request)) {
     RETURN_IF_ERROR(CheckForked(state, *noted, request));
     return AwaitDeletion(state, noted->schema.name);
   }

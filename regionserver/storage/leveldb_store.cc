@@ -237,6 +237,7 @@ Status LevelDbStore::LinkTables(const std::string& folder) const {
 }
 
 Status LevelDbStore::PrepareCheckpoints(int count) {
+  const std::lock_guard lock(checkpoint_mutex_);
   prepared_.clear();
   for (int i = 0; i < count && db_ != nullptr; ++i) {
     const std::string folder = fmt::format("{}/ahead-{}", folder_, i);
@@ -250,6 +251,7 @@ Status LevelDbStore::PrepareCheckpoints(int count) {
 }
 
 Status LevelDbStore::Checkpoint(const std::string& folder) const {
+  const std::lock_guard lock(checkpoint_mutex_);
   RETURN_IF_ERROR(CreateFolder(folder));
   if (!prepared_.empty()) {
     const std::string prepared = std::move(prepared_.back());

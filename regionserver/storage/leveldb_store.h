@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,7 @@ class LevelDbStore : public RegionStore {
   mutable ValueCache values_;
   std::unique_ptr<leveldb::DB> owned_db_;
   std::atomic<leveldb::DB*> db_ = nullptr;
+  mutable std::mutex checkpoint_mutex_;        // A split and a fork may both be at work.
   mutable std::vector<std::string> prepared_;  // Folders with links to most of the tables.
   bool unsynced_ = false;                      // It has been created, and not yet flushed.
   std::string put_off_;                        // Changes applied before there was a database.

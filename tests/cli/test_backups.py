@@ -130,6 +130,21 @@ class Backups(Case):
         self.assertEqual((list(cluster.scan("r")), cluster.json("snapshot", "list")),
                          (["a", "b"], []))
 
+    def test_cells_that_have_expired_since_are_not_dropped_in_silence(self):
+        cluster = self.started("--servers", 1)
+        folder = cluster.scratch / "backup"
+        cluster.ok("create", "t", "--ttl", "2s")
+
+        def caught_in_time():
+            load(cluster, "t", ["a"])
+            return cluster.json("backup", "t", folder)["rows"] == 1
+
+        eventually(caught_in_time)
+        eventually(lambda: cluster.scan("t") == {})
+        self.assertIn("--no-ttl", cluster.cli("restore", folder, "--as", "r").stderr)
+        cluster.ok("restore", folder, "--as", "kept", "--no-ttl")
+        self.assertEqual([list(cluster.scan(table)) for table in ["r", "kept"]], [[], ["a"]])
+
     def test_the_snapshot_commands(self):
         cluster = self.started("--servers", 1)
         cluster.ok("create", "t")

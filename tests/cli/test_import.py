@@ -42,6 +42,16 @@ class Import(ClusterTest):
         self.assertEqual(self.rows("in.csv", "land,2019,2020\nfr,1,2\n"),
                          {"fr": {"f:2019": "1", "f:2020": "2"}})
 
+    def test_decimal_commas_are_not_taken_for_separators(self):
+        self.assert_refused("--separator", "id;amount (EUR, net)\nk;2,5\n")
+
+    def test_trouble_with_quotes_is_reported_wherever_it_starts(self):
+        late = "id\tv\n" + "k\tplain\n" * 600 + 'q\t"a""b"\n'
+        self.assert_fails(1, "line 602: field 2 is in quotes", "import", self.new_table(),
+                          self.file("in.tsv", late))
+        self.assert_fails(1, "lines 3 to 5", "import", self.new_table(),
+                          self.file("in.csv", 'id,v\na,x\nb,"stray\nc,x\nd,"x"\n'))
+
     def test_keys_are_composed_and_never_collide(self):
         self.assertEqual(self.rows("in.csv", "v,a,b\n1,x,y#z\n", "--key", "a,b"),
                          {"x#y#z": {"f:v": "1"}})
@@ -55,6 +65,7 @@ class Import(ClusterTest):
         table = self.imported(
             "in.csv", "k,v,at\na,1,2026-01-31T01:00+01:00\na,2,1769817600001\n", *option)
         self.assertEqual(self.timestamps(table), [1769817600001, 1769817600000])
+        self.assert_refused("looks like a date", "k,v,at\na,1,20260131\n", *option)
         for time, settle in [("1769817600", ["--timestamp-unit", "s"]),
                              ("2026-01-31 01:00:00", ["--timestamp-zone", "+01:00"])]:
             text = f"k,v,at\na,1,{time}\n"

@@ -73,7 +73,7 @@ class Monitoring(ClusterTest):
         self.assertGreater(metrics(address)["regiondb_slow_requests_total"], 0)
         logs = self.cluster.dir.glob(f"logs/regionserver-{region['primary']}.log*")
         self.assertRegex("".join(log.read_text() for log in logs),
-                         f"slow request: .* took \\d+ ms, from 127.0.0.1.*{table}.*slow-row")
+                         f"slow request: .* took \\d+ ms, from 127.0.0.1.*slow-row.*{table}")
         events = self.cluster.json("events", table, "--kind", "replica")
         self.assertTrue(events and events[0]["reason"], events)
         eventually(lambda: self.cluster.cli("check").returncode == 0)
@@ -94,7 +94,7 @@ class Monitoring(ClusterTest):
         self.cluster.daemon("start", "regionserver", "--id", primary)
         events = self.cluster.json("events", table, "--since", "1h")
         reasons = {event["kind"]: event["reason"] for event in reversed(events)}
-        for kind, words in [("split", "size"), ("move", "operator"), ("merge", "operator"),
+        for kind, words in [("split", "threshold"), ("move", "operator"), ("merge", "operator"),
                             ("failover", f"server {primary}")]:
             self.assertIn(words, reasons[kind])
 

@@ -17,9 +17,13 @@ class Rebuild : public ::testing::Test {
     saved_.tables = {{TableId(1), TableState::kLive, {.name = "t"}}};
   }
 
-  ReplicaState& Hold(uint64_t server, uint64_t region, const KeyRange& range, uint64_t epoch, uint64_t index = 1, uint64_t table = 1) {
+  ReplicaState& Hold(uint64_t server, uint64_t region, const KeyRange& range, uint64_t epoch,
+                     uint64_t index = 1, uint64_t table = 1) {
     std::vector<Holding>& holdings = disks_[server - 1].holdings;
-    holdings.push_back({RegionId(region), Epoch(epoch), {Epoch(epoch), LogIndex(index)}, "",
+    holdings.push_back({RegionId(region),
+                        Epoch(epoch),
+                        {Epoch(epoch), LogIndex(index)},
+                        "",
                         ReplicaState{RegionId(region), TableId(table), range, {{.name = "t"}}}});
     return holdings.back().state.value();
   }
@@ -76,6 +80,23 @@ TEST_F(Rebuild, ADroppedTableStaysDropped) {
   Run();
   EXPECT_EQ(map_.FindLiveTable("t"), nullptr);
   EXPECT_THAT(map_.FindRegion(RegionId(1))->leaving, ElementsAre(ServerId(2)));
+}
+
+TEST_F(Rebuild, PartOfATableIsNeverDeletedUnasked) {
+  saved_.tables[0].state = TableState::kBuilding;
+  Hold(1, 1, {"", "m"}, 2);
+  Hold(1, 2, {"", "m"}, 2, 1, /*table=*/2).rules.schema.name = "new";
+  Run();
+  EXPECT_EQ(RegionAt("a", "new").id, RegionId(2));
+  EXPECT_THAT(rebuilt_.doubts, ElementsAre(HasSubstr("will be deleted"), HasSubstr("no replica")));
+}
+
+TEST_F(Rebuild, StraysOfAForgottenTableDoNotBringItBack) {
+  saved_.tables = {{TableId(2), TableState::kLive, {.name = "later"}}};
+  Hold(1, 1, {}, 2);
+  Run();
+  EXPECT_EQ(map_.FindLiveTable("t"), nullptr);
+  EXPECT_EQ(map_.FindRegion(RegionId(1)), nullptr);
 }
 
 TEST_F(Rebuild, AnUnfinishedTruncateLeavesTheRowsUnderTheName) {

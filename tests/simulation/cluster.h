@@ -108,6 +108,7 @@ class Master {
 
   void TakeHeartbeat(Host host, ServerId server, std::pair<int64_t, int64_t> known);
   void TakeReport(const ServerReport& report, const ServerUsage& usage);
+  std::shared_ptr<const MapSnapshot> LatestMap() const { return snapshot_; }
   // The map as it was at some earlier time.
   std::shared_ptr<const MapSnapshot> OldMap() {
     return history_.empty() ? nullptr : world_.OneOf(history_);

@@ -34,8 +34,8 @@ class Scenario {
           [this] { return std::ranges::all_of(cluster_.clients, &Client::idle); });
     for (const std::string& row : rows_) Perform(row, {HistoryOp::kRead});
     AwaitRest();
-    ReadSnapshots();
     cluster_.checks.CheckReplicasAgree();
+    ReadSnapshots();
     cluster_.checks.CheckHistories();
     return std::move(world_.counts);
   }
@@ -277,7 +277,10 @@ class Scenario {
     world_.Trace("the map is lost");
     ++world_.counts["maps recovered"];
     for (const auto& server : cluster_.servers) server->Crash(-1);
-    const std::shared_ptr<const MapSnapshot> saved = cluster_.master.OldMap();
+    // Any old map will do, but without the snapshot that is being taken, its gaps would be in
+    // doubt.
+    std::shared_ptr<const MapSnapshot> saved = cluster_.master.OldMap();
+    if (!snapshots_.empty()) saved = cluster_.master.LatestMap();
     world_.fault_odds = 0;
     world_.RunUntil(world_.now() + World::kLatest);
     std::vector<Inventory> inventories;
@@ -286,7 +289,9 @@ class Scenario {
     inventories.front().map = saved->map;
     const Result<Evidence> evidence = Evidence::Gather(inventories);
     const RebuiltMap rebuilt = RebuildMap(*evidence);
-    if (!rebuilt.doubts.empty()) throw Violation("recover-map: " + rebuilt.doubts.front());
+    for (const std::string& doubt : rebuilt.doubts) {
+      if (!doubt.starts_with("'@s")) throw Violation("recover-map: " + doubt);
+    }
     cluster_.master.Refound(rebuilt);
     if (cluster_.master.stored().FindLiveTable(kTable) == nullptr)
       throw Violation("recover-map: the table is gone");

@@ -29,7 +29,7 @@ class Page(ClusterTest):
     def test_keys_and_names_are_text_and_nothing_comes_from_outside(self):
         table = self.new_table("--families", IMAGE, "--splits", IMAGE, "--busy-rate", "off")
         self.cluster.ok("split", table, SCRIPT)
-        self.cluster.ok("put", table, SCRIPT, f"{IMAGE}:v=1")
+        self.assertEqual(self.cluster.json("locate", table, SCRIPT)["start"], SCRIPT)
         reads = subprocess.Popen(
             [ROOT / "bin/regiondb", "--dir", self.cluster.dir, "import", table, "-"],
             stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)

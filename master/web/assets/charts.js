@@ -3,7 +3,7 @@ import {bound, clock, colourOf, make, number, plural, size} from "./dom.js";
 
 const LEAST_SHARE = 0.25;  // Of a bar, shared evenly, so that an empty region still shows.
 const KEYS_LABELLED = 10;
-const TIMES_SHOWN_AT_LEAST = 60;
+const TIMES_SHOWN_AT_LEAST = 24;
 
 // `paint` runs once the canvas has a size, and again whenever that changes.
 function canvas(className, label, paint, describe) {
@@ -27,7 +27,7 @@ function canvas(className, label, paint, describe) {
 }
 
 function shorten(pen, text, width) {
-  let letters = [...text].slice(0, 40);
+  const letters = [...text].slice(0, 40);
   if (pen.measureText(text).width <= width) return text;
   while (letters.length > 1 && pen.measureText(letters.join("") + "…").width > width) letters.pop();
   return letters.length > 2 ? letters.join("") + "…" : "";

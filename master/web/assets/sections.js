@@ -70,11 +70,11 @@ export function showOverview(view, chosen) {
     [...tables.items.map((table) => tableEntry(table, chosen)), ...more(tables)]);
   fill("hot", grid(view.hot_rows, [
     ["Row", (r) => [key(r.row), ...(r.advice ? [hint(r.advice)] : [])]],
-    ["Table", (r) => key(r.table)],
+    ["Table", (r) => key(r.table), "tight"],
     ["Server", (r) => serverName(r.server)],
     ["Per second", (r) => number(r.per_second), "number"],
   ], "No row stands out."));
-  fill("work", grid(view.work, [["Table", (w) => key(w.table)], ["What, and why", withReason]], "None."));
+  fill("work", grid(view.work, [["Table", (w) => key(w.table), "tight"], ["What, and why", withReason]], "None."));
   const mode = {auto: "It acts by itself.", propose: "It waits for: regiondb balance", off: "It is off."};
   fill("mode", view.balancing ? "It is balancing now." : mode[view.balancer]);
 }
@@ -110,7 +110,7 @@ export function showEvents(events) {
   fill("events", grid(whole(events.reverse()), [
     ["Time", (e) => moment(e.time), "tight"],
     ["Kind", (e) => e.kind, "tight"],
-    ["Table", (e) => key(e.table)],
+    ["Table", (e) => key(e.table), "tight"],
     ["What happened", (e) => e.text],
     ["Why", (e) => e.reason],
   ], "Nothing yet."));
