@@ -6,8 +6,8 @@ foreach(role zookeeper master regionserver gateway)
   # Stopping goes the other way, so a region server can still hand its regions over.
   string(JOIN " " after network-online.target ${started_before})
   configure_file(packaging/role.service.in ${unit} @ONLY)
-  install(FILES ${unit} DESTINATION /lib/systemd/system ${system})
-  list(APPEND started_before regiondb-${role}@1.service)
+  install(FILES ${unit} DESTINATION /usr/lib/systemd/system ${system})
+  list(APPEND started_before regiondb-${role}@1.service regiondb-${role}@%i.service)
 endforeach()
 
 set(CPACK_GENERATOR DEB)

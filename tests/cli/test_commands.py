@@ -21,26 +21,31 @@ class Commands(ClusterTest):
         self.assertEqual(cluster.start().returncode, 0)
         overview = cluster.ok("--help").split("Options:")[0]
         examples = {}
-        for name in re.findall(r"^  ([a-z][a-z-]+) ", overview, re.MULTILINE):
-            examples[name] = shlex.split(cluster.ok(name, "--help").split("Example:")[1])[1:]
+        for name in re.findall(r"^  ([a-z-]+(?: [a-z]+)?)  ", overview, re.MULTILINE):
+            help = cluster.ok(*name.split(), "--help")
+            examples[name] = shlex.split(help.split("Example:")[1])[1:]
         files = {
             "keys.txt": self.file("keys.txt", "\n".join("abcdefghijklmnop")),
             "people.csv": self.file("people.csv", "info:name,email\nAda,ada@example.org\n"),
             "users.csv": cluster.scratch / "users.csv",
+            "backups/users": cluster.scratch / "backups/users",
             "127.0.0.1:7421": f"127.0.0.1:{cluster.base_port + 21}",
             "127.0.0.1:7501": f"127.0.0.1:{cluster.base_port + 101}",
         }
-        order = ["create", "put", "import", "move", "merge", "label", "place", "decommission"]
-        ending = ["disable", "enable", "truncate", "drop"]
+        order = ["create", "put", "import", "move", "merge", "label", "place", "decommission",
+                 "snapshot create"]
+        ending = ["snapshot delete", "disable", "enable", "truncate", "drop", "recover-map"]
         for number in (5, 6, 7):
             cluster.ok("label", number, "cold")
         for number in range(4, 9):
             cluster.script("regiondb-daemon.sh", "start", "regionserver", "--id", number)
         for name in order + sorted(set(examples) - set(order + ending)) + ending:
+            if name == "recover-map":
+                cluster.script("stop-regiondb.sh")
             words = [files.get(word, word) for word in examples[name]]
             result = run(ROOT / "bin/regiondb", "--dir", cluster.dir, *words)
             self.assertEqual(result.returncode, 0, f"{name}: {result.stderr}")
-        self.assertGreaterEqual(len(examples), 37)
+        self.assertGreaterEqual(len(examples), 46)
 
     def test_any_bytes_go_in_and_come_out(self):
         table = self.new_table()

@@ -57,7 +57,7 @@ class Packages(unittest.TestCase):
         self.succeed("dpkg-deb", "-x", package, root)
         for name in ["etc/regiondb/regiondb.toml", "usr/share/regiondb/conf/alerts.yml",
                      "usr/share/bash-completion/completions/regiondb",
-                     "lib/systemd/system/regiondb-regionserver@.service"]:
+                     "usr/lib/systemd/system/regiondb-regionserver@.service"]:
             self.assertTrue((root / name).is_file(), name)
         self.assertEqual(len(list(root.rglob("regiondb-config.cmake"))), 1)
 

@@ -86,7 +86,7 @@ TEST(FindProblems, SeesEachWayInWhichAServerCanDifferFromTheMap) {
   EXPECT_THAT(problems([](auto&, auto& one) { one.report.epoch = Epoch(7); }),
               ElementsAre(HasSubstr("still opening")));
   EXPECT_THAT(problems([](auto&, auto& one) { one.report.phase = ReplicaPhase::kSealed; }),
-              ElementsAre(HasSubstr("still splitting")));
+              ElementsAre(HasSubstr("still paused")));
   EXPECT_THAT(problems([](auto&, auto& one) { one.range.stop = "m"; }),
               ElementsAre(HasSubstr("is held as ['', 'm')")));
 }

@@ -114,8 +114,8 @@ MUTANTS = {
     "6-never-replace-a-dead-server": (
         UPKEEP, "(replace ? barred : expected)", "expected"),
     "6-lost-replica-starts-empty": (
-        "regionserver/orders.cc", "return table.state == TableState::kBuilding ||",
-        "return true ||"),
+        "regionserver/orders.cc", "(table.state == TableState::kBuilding && !table.source) ||",
+        "true ||"),
     "retries-not-looked-up": (CALLS, "done != draft.done.end()", "false"),
     "retries-forget-failed-conditions": (
         CALLS, "draft.fresh.Add(", "if (outcome.kind == OutcomeKind::kDone) draft.fresh.Add("),
