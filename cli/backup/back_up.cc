@@ -88,7 +88,7 @@ Status AddGeneration(const Client& client, const std::string& snapshot, bool ful
   Generation generation{.number = manifest.generations.size() + 1, .full = chain.empty()};
   const std::string path = manifest.PathOf(generation.number);
   const Result<Side::Reader> earlier = ReadChain(manifest, chain);
-  const Status written = earlier.ok()
+  Status written = earlier.ok()
                              ? WriteGeneration(client, snapshot, *earlier, path, generation)
                              : earlier.status();
   if (written.ok()) {

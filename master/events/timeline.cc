@@ -29,7 +29,7 @@ void Shorten(std::string& text) {
 }  // namespace
 
 Status Timeline::Load() {
-  const Status made = session_->Write({{Op::kCreate, kFolder}});
+  Status made = session_->Write({{Op::kCreate, kFolder}});
   if (made.code() != StatusCode::kAlreadyExists) return made;
   ASSIGN_OR_RETURN(const std::vector<std::string> names, session_->Children(kFolder));
   const std::lock_guard lock(mutex_);
