@@ -15,7 +15,8 @@ fi
 happybase=
 if has_happybase; then happybase=$HAPPYBASE_PYTHON; fi
 build -DREGIONDB_TESTS=ON "-DREGIONDB_HAPPYBASE_PYTHON=$happybase"
-ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
+# The tests spend much of their time waiting.
+ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error --parallel $(($(nproc) + 1)) "$@"
 [[ -n $happybase ]] ||
   echo "The happybase test was left out. To add it, run tests/happybase/install.sh (conda-forge)."
 command -v chromium >/dev/null || echo "The web page's tests were left out. They need chromium."

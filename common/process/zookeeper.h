@@ -14,7 +14,7 @@
 #include "common/units.h"
 #include "regiondb/status.h"
 
-struct _zhandle;  // NOLINT(bugprone-reserved-identifier): ZooKeeper's own name.
+struct _zhandle;  // NOLINT(clang-diagnostic-reserved-identifier): ZooKeeper's own name.
 
 namespace regiondb {
 
