@@ -35,6 +35,11 @@ add_library(hang-disk MODULE hang_disk.cc)
 regiondb_own_code(hang-disk)
 set_target_properties(hang-disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+add_executable(index-bench index_bench.cc)
+regiondb_own_code(index-bench)
+target_link_libraries(index-bench PRIVATE regiondb_ycsb)
+regiondb_use_jemalloc(index-bench)
+
 add_executable(plan-bench plan_bench.cc)
 regiondb_own_code(plan-bench)
 target_link_libraries(plan-bench PRIVATE regiondb_master)

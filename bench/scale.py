@@ -1,6 +1,5 @@
 """Measures large tables, regions, rows and clusters, and prints a table of the figures."""
 
-import argparse
 import base64
 import concurrent.futures
 import contextlib
@@ -8,24 +7,18 @@ import functools
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import regiondb_cluster
+from parts import Figures, run_parts, timed
 from regiondb_cluster import (MIB, Cluster, await_quiet, cpu_seconds, process_field, program,
                               running, spread, talking_to)
 
-Figures = Iterator[tuple[str, str]]
 TABLE = "bench:ycsb"
 TABLE_FILES = "data/*/regions/*/*/*.ldb"
 ROW_BYTES = 20 + 10 * (6 + 100)  # Its key, and the names and values of its fields.
 MEMTABLE_BUDGET = 256 * MIB
-
-
-def timed(work: Callable[[], object]) -> float:
-    began = time.monotonic()
-    work()
-    return time.monotonic() - began
 
 
 def memory(pids: list[int], field: str) -> str:
@@ -260,19 +253,5 @@ def takeover(port: int) -> Figures:
             yield "Peak memory of ZooKeeper", memory(cluster.pids("zookeeper"), "VmHWM")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (data, files, tail, split, regions, wide, takeover)}
-    parser = argparse.ArgumentParser(prog="bench/scale.sh", description=__doc__)
-    parser.add_argument("--base-port", type=regiondb_cluster.positive, default=7600)
-    parser.add_argument("part", nargs="*", help=", ".join(parts))
-    options = parser.parse_args()
-    for name in set(options.part) - set(parts):
-        parser.error(f"there is no part '{name}'; use {', '.join(parts)}")
-    print("| Measure | Result |\n|---|---|")
-    for name in options.part or parts:
-        for measure, result in parts[name](options.base_port):
-            print(f"| {measure} | {result} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts("bench/scale.sh", __doc__, data, files, tail, split, regions, wide, takeover)

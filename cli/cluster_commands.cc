@@ -32,6 +32,12 @@ std::string ToJson(const ClusterInfo& cluster) {
   const auto region = [](const RegionName& name) {
     return json::Object({{"table", json::Text(name.table)}, {"region", std::to_string(name.id)}});
   };
+  const auto reshard = [](const ReshardInfo& info) {
+    return json::Object({{"table", json::Text(info.table)},
+                         {"buckets", std::to_string(info.hashing.buckets)},
+                         {"stage", json::Text(info.stage)},
+                         {"percent", std::to_string(info.percent)}});
+  };
   return json::Object({{"cluster", json::Text(cluster.id)},
                        {"masters", json::Array(cluster.masters, master)},
                        {"servers", json::Array(cluster.servers, server)},
@@ -39,6 +45,8 @@ std::string ToJson(const ClusterInfo& cluster) {
                        {"web", cluster.web.empty() ? "null" : json::Text(cluster.web)},
                        {"balancer", json::Text(NameOf(cluster.balancer))},
                        {"balancing", json::Bool(cluster.balancing)},
+                       {"indexes", json::Array(cluster.indexes, IndexToJson)},
+                       {"reshards", json::Array(cluster.reshards, reshard)},
                        {"unavailable", json::Array(cluster.unavailable, region)},
                        {"under_replicated", json::Array(cluster.under_replicated, region)},
                        {"warnings", json::Array(cluster.warnings, json::Text)}});
@@ -72,6 +80,12 @@ Status ShowStatus(Invocation& invocation) {
     table.Add({"gateway", id, gateway.thrift2_address, "Thrift 2", "", "", "", ""});
   }
   table.Finish();
+  if (!cluster.indexes.empty()) {
+    PrintLine("");
+    PrintIndexes(cluster.indexes);
+  }
+  for (const ReshardInfo& info : cluster.reshards)
+    PrintLine(fmt::format("Table '{}' is being resharded: {}.", info.table, DescribeStage(info)));
   for (const ServerInfo& server : cluster.servers) {
     if (!server.trouble.empty())
       PrintLine(fmt::format("Warning: server {}: {}", server.id, server.trouble));
@@ -92,6 +106,8 @@ Status Check(Invocation& invocation) {
   if (invocation.line().Has("deep")) {
     ASSIGN_OR_RETURN(const std::vector<std::string> more, admin.CompareReplicas(table));
     problems.insert(problems.end(), more.begin(), more.end());
+    ASSIGN_OR_RETURN(const std::vector<std::string> of_indexes, admin.CompareIndexes(table));
+    problems.insert(problems.end(), of_indexes.begin(), of_indexes.end());
   }
   if (invocation.json()) PrintLine(json::Object({{"problems", json::Array(problems, json::Text)}}));
   for (const std::string& problem : problems) invocation.Report(problem);
@@ -141,7 +157,8 @@ std::vector<Command> ClusterCommands() {
       {.name = "check",
        .arguments = "[TABLE]",
        .summary = "Compare the region map with what the servers hold",
-       .options = {{"deep", "", "also read every replica, and compare their checksums"}},
+       .options = {{"deep", "",
+                    "also compare every replica with its peers, and every index with its table"}},
        .notes = "It finds gaps, overlaps, unavailable, under-replicated or stuck regions, stray "
                 "replicas\n"
                 "and servers that refuse writes. The exit status is 1 if there are any.",

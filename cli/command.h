@@ -70,6 +70,10 @@ std::string StateFolder();  // For what the user's commands remember. It may not
 std::string_view NameOf(BalancerMode mode);
 // One line, with the plan that waits to be confirmed, if there is one.
 std::string DescribeBalancer(const Admin& admin, const ClusterInfo& cluster);
+std::string DescribeHashing(const Hashing& hashing);
+std::string DescribeStage(const ReshardInfo& info);
+std::string IndexToJson(const IndexInfo& info);
+void PrintIndexes(const std::vector<IndexInfo>& indexes);
 
 std::vector<Command> ClusterCommands();
 std::vector<Command> TableCommands();
@@ -77,6 +81,8 @@ std::vector<Command> RegionCommands();
 std::vector<Command> BalanceCommands();
 std::vector<Command> RowCommands();
 std::vector<Command> ScanCommands();
+std::vector<Command> IndexCommands();
+Command ReshardCommand();
 std::vector<Command> SnapshotCommands();
 std::vector<Command> BackupCommands();
 Command EventsCommand();

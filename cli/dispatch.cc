@@ -101,6 +101,8 @@ const std::vector<Command>& AllCommands() {
                                               RowCommands(),
                                               ScanCommands(),
                                               {ImportCommand(), ExportCommand(), CopyCommand()},
+                                              IndexCommands(),
+                                              {ReshardCommand()},
                                               SnapshotCommands(),
                                               BackupCommands(),
                                               {RecoverMapCommand(), BenchCommand()}}) {

@@ -121,15 +121,6 @@ uint64_t BusyRateOf(const Schema& schema) {
   return policy.ok() ? BusyRate(**policy, schema.split) : 0;
 }
 
-std::string DescribeHashing(const Hashing& hashing) {
-  if (!hashing.hashed()) return "by range";
-  const std::string part =
-      hashing.prefix_length > 0    ? "the first " + Plural(hashing.prefix_length, "byte")
-      : !hashing.delimiter.empty() ? "the part before " + Quote(hashing.delimiter)
-                                   : "the whole key";
-  return fmt::format("{} buckets, by a hash of {}", hashing.buckets, part);
-}
-
 std::string ToJson(const Schema& schema) {
   const auto placement = [](const Placement& p) {
     return json::Object({{"start", json::Bytes(p.rows.start)},
@@ -182,6 +173,8 @@ Status Describe(Invocation& invocation) {
   facts.Add({"Auto-merge", split.auto_merge ? "on" : "off"});
   for (const auto& [rows, label] : schema.placements)
     facts.Add({"Placed", fmt::format("{} on {}", rows.ToString(), label)});
+  for (const Index& index : schema.indexes)
+    facts.Add({"Index", fmt::format("{} ({})", index.name, index.global ? "global" : "local")});
   facts.Finish();
   PrintLine("");
   TextTable families({"FAMILY", "VERSIONS", "TTL"});
@@ -215,6 +208,15 @@ Status Change(Invocation& invocation, Status (Admin::*call)(std::string_view) co
 }
 
 }  // namespace
+
+std::string DescribeHashing(const Hashing& hashing) {
+  if (!hashing.hashed()) return "by range";
+  const std::string part =
+      hashing.prefix_length > 0    ? "the first " + Plural(hashing.prefix_length, "byte")
+      : !hashing.delimiter.empty() ? "the part before " + Quote(hashing.delimiter)
+                                   : "the whole key";
+  return fmt::format("{} buckets, by a hash of {}", hashing.buckets, part);
+}
 
 std::vector<Command> TableCommands() {
   return {

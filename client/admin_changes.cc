@@ -59,6 +59,34 @@ Status Admin::CreateTable(const TableSpec& spec) const {
   });
 }
 
+Status Admin::CreateIndex(std::string_view table, const Index& index) const {
+  return master().Call(table, [&](auto& stub, auto& reply, auto& call) {
+    stub.CreateIndex(reply, call, ToWire(index));
+  });
+}
+
+Status Admin::DropIndex(std::string_view table, std::string_view index) const {
+  return master().Call(table, [&](auto& stub, auto& reply, auto& call) {
+    stub.DropIndex(reply, call, std::string(index));
+  });
+}
+
+Status Admin::Reshard(std::string_view table, const ReshardSpec& spec) const {
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> split_keys,
+      SplitKeysOf(
+          {.split_keys = spec.split_keys, .hashing = spec.hashing, .regions = spec.regions}));
+  RETURN_IF_ERROR(CheckSize(*cluster_, split_keys));
+  return master().Call(table, [&](auto& stub, auto& reply, auto& call) {
+    stub.ReshardTable(reply, call, ToWire(spec.hashing), split_keys);
+  });
+}
+
+Status Admin::CancelReshard(std::string_view table) const {
+  return master().Call(
+      table, [](auto& stub, auto& reply, auto& call) { stub.CancelReshard(reply, call); });
+}
+
 Status Admin::AlterTable(std::string_view table, const TableChange& change) const {
   return master().Call(table, [&](auto& stub, auto& reply, auto& call) {
     stub.AlterTable(reply, call, ToWire(change));

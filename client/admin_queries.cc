@@ -46,6 +46,40 @@ Status CheckServing(const Inspection& inspection, const std::string& address) {
   return {};
 }
 
+int32_t PercentBuilt(const std::vector<const ReplicaDetail*>& primaries, uint64_t feed) {
+  size_t sum = 0;
+  for (const ReplicaDetail* detail : primaries) {
+    if (detail != nullptr) sum += detail->report.feeds.PercentOf(feed);
+  }
+  return static_cast<int32_t>(sum / std::max<size_t>(primaries.size(), 1));
+}
+
+void AddFeeds(const Inspection& inspection, ClusterInfo& info) {
+  std::map<TableId, std::vector<const ReplicaDetail*>> primaries;
+  std::map<TableId, int64_t> lags;
+  for (const RegionRecord& region : inspection.map.regions) {
+    const ReplicaDetail* detail = primaries[region.table].emplace_back(inspection.DetailOf(region));
+    if (detail != nullptr) lags[region.table] = std::max(lags[region.table], detail->lag_ms);
+  }
+  for (const TableRecord& table : inspection.map.tables) {
+    const Schema& schema = table.schema;
+    if (IsHidden(schema.name)) continue;
+    for (const Index& index : schema.indexes) {
+      info.indexes.push_back({schema.name, index,
+                              index.ready ? 100 : PercentBuilt(primaries[table.id], index.id),
+                              index.global ? lags[table.id] : 0});
+    }
+    if (!table.reshard) continue;
+    const ReshardStage stage = table.reshard->stage;
+    const bool copying = stage <= ReshardStage::kCopying;
+    info.reshards.push_back({schema.name, table.reshard->hashing,
+                             copying                             ? "copying"
+                             : stage == ReshardStage::kComparing ? "comparing"
+                                                                 : "switching",
+                             copying ? PercentBuilt(primaries[table.id], schema.reshard_id) : 100});
+  }
+}
+
 Result<std::vector<RegionLocation>> ReadLocations(Cluster& cluster, const MapQuery& query,
                                                   Millis timeout) {
   Retry retry(timeout);
@@ -89,6 +123,7 @@ Result<ClusterInfo> Admin::DescribeCluster() const {
   info.balancer = inspection.map.policy->mode;
   info.balancing = inspection.map.policy->balancing;
   AddWarnings(inspection, info);
+  AddFeeds(inspection, info);
   return info;
 }
 

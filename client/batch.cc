@@ -5,6 +5,7 @@
 
 #include "client/row_decoder.h"
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/hashing.h"
 #include "common/rpc/convert.h"
 #include "regiondb/bytes.h"
@@ -52,7 +53,8 @@ class BatchRun {
     uint64_t size = 0;
     for (const Operation& operation : batch_.operations) {
       Status& status = statuses_[operation.position];
-      if (batch_.range_hashing == nullptr) status = limits.CheckRowKey(operation.row);
+      if (batch_.range_hashing == nullptr && !IsIndexTable(router_.name()))
+        status = limits.CheckRowKey(operation.row);
       if (status.ok()) status = limits.CheckRequest(OperationSize(operation));
       if (!status.ok()) continue;
       size += OperationSize(operation);

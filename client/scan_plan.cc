@@ -86,24 +86,32 @@ bool ScanPlan::reads_everything() const {
 }
 
 // In hex: the format, the position, and a hash of those and the identity.
-std::string ScanPlan::Token() const {
+std::string WriteToken(const ScanPosition& position, const std::string& identity) {
   std::string bytes;
   PutByte(bytes, kTokenFormat);
   PutBytes(bytes, position.last_key);
   PutVarint(bytes, position.rows);
   PutBytes(bytes, position.filter_state);
-  PutFixed64(bytes, StableHash(bytes + identity_));
+  PutFixed64(bytes, StableHash(bytes + identity));
   std::string token;
   for (const uint8_t byte : bytes) fmt::format_to(std::back_inserter(token), "{:02x}", byte);
   return token;
 }
 
-Status ScanPlan::Resume(std::string_view token) {
+std::optional<ScanPosition> ReadToken(std::string_view token, const std::string& identity) {
   const std::string bytes = FromHex(token).value_or("");
   Decoder in(bytes);
   in.Byte();
-  position = {std::string(in.Bytes()), in.Varint(), std::string(in.Bytes())};
-  if (FromHex(Token()) == bytes) return {};
+  ScanPosition position{std::string(in.Bytes()), in.Varint(), std::string(in.Bytes())};
+  return FromHex(WriteToken(position, identity)) == bytes ? std::optional(std::move(position))
+                                                          : std::nullopt;
+}
+
+Status ScanPlan::Resume(std::string_view token) {
+  if (std::optional<ScanPosition> read = ReadToken(token, identity_)) {
+    position = *std::move(read);
+    return {};
+  }
   return InvalidArgument(
       "the token is damaged, or is for a scan with another range, direction or filter");
 }

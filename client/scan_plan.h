@@ -15,6 +15,10 @@ struct ScanPosition {
   std::string filter_state;
 };
 
+// `identity` is what the token must have been made for.
+std::string WriteToken(const ScanPosition& position, const std::string& identity);
+std::optional<ScanPosition> ReadToken(std::string_view token, const std::string& identity);
+
 // Stored keys that are read in order: those of one bucket. Servers skip the gaps that the filter
 // leaves.
 using Lane = KeyRange;
@@ -32,7 +36,7 @@ class ScanPlan {
   // The filter, if it must be shown the rows in order. Otherwise null.
   const FilterTree* ordered_filter() const { return ordered_filter_.get(); }
 
-  std::string Token() const;
+  std::string Token() const { return WriteToken(position, identity_); }
 
   ScanPosition position;
 

@@ -8,6 +8,7 @@
 namespace regiondb {
 namespace {
 
+constexpr Millis kIndexPatience{5000};
 constexpr size_t kParallelFetches = 16;
 // However many buckets there are, they share about this many full pages of memory.
 constexpr size_t kPagesPerScan = 8;
@@ -34,6 +35,17 @@ Result<Row> Sift(const Row& row, FilterRun& filter) {
 }
 
 }  // namespace
+
+Result<std::optional<Row>> ScannerImpl::NextByIndex() {
+  if (indexed_ == nullptr) {
+    const std::string& last = plan_->position.last_key;
+    const KeyRange left = RowsOf(options_).Intersect({last.empty() ? "" : last + '\0', ""});
+    ASSIGN_OR_RETURN(indexed_, IndexedScan::Open(router_, std::min(timeout_ / 2, kIndexPatience),
+                                                 options_, left));
+    if (indexed_ == nullptr) return NotFound("no index suits the scan");
+  }
+  return indexed_->Next();
+}
 
 Status ScannerImpl::Open() {
   PageOrder order(router_, timeout_, options_);
@@ -114,8 +126,14 @@ Result<std::optional<Row>> ScannerImpl::MergeAndFilter() {
 Result<std::optional<Row>> ScannerImpl::Next() {
   RETURN_IF_ERROR(plan_.status());
   while (plan_->rows_left() != 0U) {
-    if (!open_) RETURN_IF_ERROR(Open());
-    Result<std::optional<Row>> row = filter_ ? MergeAndFilter() : Merge();
+    if (!open_ && !may_use_index_) RETURN_IF_ERROR(Open());
+    Result<std::optional<Row>> row = may_use_index_ ? NextByIndex()
+                                     : filter_      ? MergeAndFilter()
+                                                    : Merge();
+    if (may_use_index_ && !row.ok()) {  // Whatever is wrong, the rows themselves can still be read.
+      may_use_index_ = false;
+      continue;
+    }
     if (row.status().code() == StatusCode::kWrongRegion) {
       Close();
       continue;

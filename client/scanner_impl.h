@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/index_rows.h"
 #include "client/row_stream.h"
 #include "common/filter/filter_run.h"
 #include "regiondb/scanner.h"
@@ -25,6 +26,7 @@ class ScannerImpl {
  private:
   using Head = std::pair<Row, RowStream*>;
 
+  Result<std::optional<Row>> NextByIndex();
   Status Open();
   void Close();
   Result<std::optional<Row>> Merge();
@@ -37,6 +39,8 @@ class ScannerImpl {
   const uint64_t wanted_;
   Result<ScanPlan> plan_;
 
+  bool may_use_index_ = options_.use_indexes;
+  std::unique_ptr<IndexedScan> indexed_;
   bool open_ = false;
   // No server sees the rows of several buckets in order, so a filter that needs that runs here.
   std::optional<FilterRun> filter_;

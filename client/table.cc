@@ -162,6 +162,19 @@ Result<RowPage> Table::ScanPage(const ScanOptions& options, uint64_t rows) const
   return page;
 }
 
+Result<RowPage> Table::LookUp(std::string_view index, const IndexQuery& query) const {
+  return LookUpPage(router_, timeout_, index, query);
+}
+
+Status Table::AwaitIndexes() const {
+  for (Retry retry(timeout_);;) {
+    ASSIGN_OR_RETURN(const IndexedTable table, IndexedTable::Open(router_, timeout_));
+    Status status = table.AwaitOutboxes();
+    if (!IsPassing(status)) return status;
+    if (!retry.Pause()) return retry.GiveUp(status, false);
+  }
+}
+
 Result<uint64_t> Table::DeleteRange(const KeyRange& rows) const {
   // If the table turns out to have been replaced by one that is hashed otherwise, it starts again.
   while (true) {

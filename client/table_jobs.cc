@@ -1,11 +1,13 @@
 // The Table calls that work through a whole range.
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 #include "client/parallel_scan.h"
 #include "client/row_decoder.h"
 #include "client/row_stream.h"
 #include "common/errors.h"
+#include "common/hashing.h"
 #include "common/size_runs.h"
 #include "common/tally.h"
 #include "regiondb/table.h"
@@ -25,6 +27,39 @@ Result<ScanPlan> PlanUnordered(const ScanOptions& options) {
   return InvalidArgument(
       "a limit, PageFilter, ColumnCountGetFilter and WHILE need a scan that goes in order");
 }
+
+bool WasResharded(const PageOrder& order, const Status& status) {
+  return status.code() == StatusCode::kWrongRegion && *order.router->hashing() != *order.hashing;
+}
+
+// The rows that the parts of one pass over a table have given.
+class Given {
+ public:
+  explicit Given(Hashing hashing) : hashing_(std::move(hashing)) {}
+
+  // A part went from one to the other, in either direction. Any thread may call it.
+  void Add(const std::string& first, const Row& last) {
+    const std::string from = StoredKey(hashing_, first);
+    const std::string to = StoredKey(hashing_, last.key());
+    const std::lock_guard lock(*mutex_);
+    lowest_by_highest_.emplace(std::max(from, to), std::min(from, to));
+    ends_within_a_row_ = ends_within_a_row_ || last.continues();
+  }
+
+  bool Has(const std::string& row) const {
+    const std::string stored = StoredKey(hashing_, row);
+    const auto run = lowest_by_highest_.lower_bound(stored);
+    return run != lowest_by_highest_.end() && run->second <= stored;
+  }
+
+  bool ends_within_a_row() const { return ends_within_a_row_; }
+
+ private:
+  Hashing hashing_;
+  std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
+  std::map<std::string, std::string> lowest_by_highest_;
+  bool ends_within_a_row_ = false;
+};
 
 // `on_page` is called by one thread at a time.
 Status PageInParallel(const PageOrder& order, const ScanPlan& plan, const OnPage& on_page) {
@@ -112,18 +147,32 @@ Status Table::ScanUnordered(const ScanOptions& options, int threads,
     return InvalidArgument("a scan can have from 1 to {} threads", kMaxThreads);
   }
   ASSIGN_OR_RETURN(const ScanPlan plan, PlanUnordered(options));
-  const PageOrder order(router_, timeout_, options);
-  return ForEachPart(order, plan, threads, [&](const Lane& part, const auto& failed) {
-    RowStream stream(order, part, /*reads_ahead=*/true);
-    Status status;
-    while (status.ok() && !failed) {
-      const Result<std::optional<Row>> row = stream.Next();
-      if (row.ok() && !*row) break;
-      status = row.ok() ? use(**row) : row.status();
-    }
-    stream.Cancel();
-    return status;
-  });
+  // If the table is resharded meanwhile, it starts again, and leaves out what it has given.
+  for (std::vector<Given> earlier;;) {
+    const PageOrder order(router_, timeout_, options);
+    Given given(*order.hashing);
+    const Status status =
+        ForEachPart(order, plan, threads, [&](const Lane& part, const auto& failed) {
+          RowStream stream(order, part, /*reads_ahead=*/true);
+          std::string first;
+          std::optional<Row> last;
+          Status so_far;
+          while (so_far.ok() && !failed) {
+            Result<std::optional<Row>> row = stream.Next();
+            so_far = row.status();
+            if (!row.ok() || !*row) break;
+            last = *std::move(row);
+            if (first.empty()) first = last->key();
+            const auto has_it = [&](const Given& one) { return one.Has(last->key()); };
+            if (std::ranges::none_of(earlier, has_it)) so_far = use(*last);
+          }
+          stream.Cancel();
+          if (last) given.Add(first, *last);
+          return so_far;
+        });
+    if (!WasResharded(order, status) || given.ends_within_a_row()) return status;
+    earlier.push_back(std::move(given));
+  }
 }
 
 Result<std::vector<KeyRange>> Table::EvenRanges(uint64_t count, const ScanOptions& options) const {
@@ -144,12 +193,14 @@ Result<std::vector<KeyRange>> Table::EvenRanges(uint64_t count, const ScanOption
     std::ranges::sort(runs, {}, &SizeRun::first_row);
     runs = EvenOut(std::move(runs), left);
   };
-  RETURN_IF_ERROR(PageInParallel(order, plan, [&](const wire::ScanReply& page) {
+  const Status status = PageInParallel(order, plan, [&](const wire::ScanReply& page) {
     Decoder in(page.rows);
     while (!in.done()) runs.push_back({std::string(in.Bytes()), in.Varint()});
     if (runs.size() > 2 * kept) thin_to(kept);
     return in.ok() ? Status() : MalformedReply();
-  }));
+  });
+  if (WasResharded(order, status)) return EvenRanges(count, options);
+  RETURN_IF_ERROR(status);
   thin_to(count);
 
   std::vector<KeyRange> ranges{RowsOf(options)};

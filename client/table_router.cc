@@ -15,6 +15,15 @@ constexpr int32_t kRoutesPerLookup = 256;
 
 }  // namespace
 
+std::shared_ptr<TableRouter> TableRouter::Companion(const std::string& name) {
+  constexpr size_t kMostRemembered = 64;
+  const std::lock_guard lock(companions_mutex_);
+  if (companions_.size() >= kMostRemembered) companions_.clear();
+  std::shared_ptr<TableRouter>& router = companions_[name];
+  if (router == nullptr) router = std::make_shared<TableRouter>(cluster_, name);
+  return router;
+}
+
 Result<std::shared_ptr<const Route>> TableRouter::Locate(KeyPosition position, Deadline deadline) {
   std::shared_ptr<const Route> route = cache_.Find(position);
   if (route == nullptr) return Lookup(position, deadline);

@@ -21,6 +21,9 @@ class TableRouter {
   const std::string& name() const { return name_; }
   Cluster& cluster() const { return *cluster_; }
 
+  // For a table that this one feeds. It remembers the latest few.
+  std::shared_ptr<TableRouter> Companion(const std::string& name);
+
   // Positions are stored keys, made with this. A route shows whether it is still the table's.
   std::shared_ptr<const Hashing> hashing() const { return cache_.hashing(); }
 
@@ -49,6 +52,8 @@ class TableRouter {
   const std::string name_;
   RouteCache cache_;
   std::atomic<uint64_t> turn_ = RandomId();
+  std::mutex companions_mutex_;
+  std::map<std::string, std::shared_ptr<TableRouter>> companions_;
 };
 
 }  // namespace regiondb

@@ -7,8 +7,8 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/split_policies.inc CONTENT
 
 # What clients and servers share.
 add_library(regiondb_common STATIC
-    bytes.cc cluster_map.cc decimal.cc hashing.cc ids.cc key_range.cc key_ranges.cc operations.cc
-    schema_rules.cc size_limits.cc size_runs.cc split_policy.cc status.cc tally.cc text.cc units.cc
+    bytes.cc cluster_map.cc decimal.cc feeds.cc hashing.cc ids.cc index_entries.cc key_range.cc
+    key_ranges.cc operations.cc schema_rules.cc size_limits.cc size_runs.cc split_policy.cc status.cc tally.cc text.cc units.cc
     ${policies}
     filter/builders.cc filter/filter_run.cc filter/matcher.cc filter/parser.cc filter/terms.cc
     filter/tree.cc

@@ -21,6 +21,25 @@ enum class TableState {
   kDropped = 2,  // Hidden, and gone once its regions are.
 };
 
+// Stored in ZooKeeper: the numbers never change.
+enum class ReshardStage {
+  kStarting = 0,  // Until every region records its changes.
+  kCopying = 1,
+  kComparing = 2,
+  kFollowing = 3,  // It waits for a moment at which little is left to ship.
+  kDraining = 4,   // The table has stopped.
+  kSwitching = 5,  // The target takes no more shipments. There is no way back.
+};
+
+struct Reshard {
+  ReshardStage stage = ReshardStage::kStarting;
+  Hashing hashing;
+  int64_t recording_from_ms =
+      0;  // The outcome of each write first sent after this is carried over.
+  int64_t stage_began_ms = 0;
+  std::string compared_to;
+};
+
 struct TableRecord {
   TableId id;
   TableState state = TableState::kBuilding;
@@ -28,6 +47,8 @@ struct TableRecord {
   TableId first_id;  // Its own, or that of the table that it came from by truncates.
   std::vector<uint64_t> recent_requests;  // Admin calls already done, so a retry does not redo one.
   TableId source{};                       // While it is built: the table that it is forked from.
+  std::optional<Reshard> reshard{};
+  std::string reshard_failure{};  // Why the last one was given up, if it was.
 };
 
 // A split that has been decided. It is never undone.

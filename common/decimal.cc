@@ -79,6 +79,14 @@ bool Decimal::Add(const Decimal& other) {
   return whole_ < kLimit && whole_ >= -kLimit;
 }
 
+std::string Decimal::AsOrderedBytes() const {
+  std::string bytes;
+  PutFixed64(bytes, static_cast<uint64_t>(whole_ >> 64) ^ uint64_t{1} << 63);
+  PutFixed64(bytes, static_cast<uint64_t>(whole_));
+  PutFixed64(bytes, fraction_);
+  return bytes;
+}
+
 void Decimal::Encode(std::string& out) const {
   PutFixed64(out, static_cast<uint64_t>(whole_ >> 64));
   PutFixed64(out, static_cast<uint64_t>(whole_));

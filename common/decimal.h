@@ -23,6 +23,8 @@ class Decimal {
   // False if the sum is too large.
   [[nodiscard]] bool Add(const Decimal& other);
 
+  // 24 bytes, whose order is that of the numbers.
+  std::string AsOrderedBytes() const;
   void Encode(std::string& out) const;
   static Decimal Decode(Decoder& in);
 

@@ -1,6 +1,7 @@
 #include "common/operations.h"
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "regiondb/bytes.h"
 
 namespace regiondb {
@@ -59,7 +60,9 @@ Result<std::vector<Step>> DecodeSteps(std::string_view packed, const Limits& lim
     Step step{.kind = static_cast<StepKind>(head & ~kHasTimestamp), .column = in.Bytes()};
     if (head & kHasTimestamp) step.timestamp = in.Int64();
     step.value = in.Bytes();
-    if (!in.ok() || step.kind > StepKind::kDeleteFamilyVersion) {
+    const bool misplaced = step.kind == StepKind::kRemember &&
+                           (step.column != kVersionColumn || !steps.empty() || !in.done());
+    if (!in.ok() || step.kind > StepKind::kRemember || misplaced) {
       return InvalidArgument("malformed mutation");
     }
     RETURN_IF_ERROR(CheckStep(step, limits));

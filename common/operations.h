@@ -46,6 +46,9 @@ enum class StepKind : uint8_t {
   kIfAtLeast = 14,
   kIfGreater = 15,
   kDeleteFamilyVersion = 16,
+  // These two are for resharding.
+  kIfNotAbove = 17,  // The column is absent, or at most `value`.
+  kRemember = 18,    // Alone in its mutation. `value` is a CarriedOutcome.
 };
 
 // In the order of Compare.
@@ -61,7 +64,10 @@ struct Step {
   std::optional<int64_t> timestamp;
   std::string_view value;
 
-  bool is_condition() const { return kind >= StepKind::kIfAbsent && kind <= StepKind::kIfGreater; }
+  bool is_condition() const {
+    return (kind >= StepKind::kIfAbsent && kind <= StepKind::kIfGreater) ||
+           kind == StepKind::kIfNotAbove;
+  }
   bool on_family() const {
     return kind == StepKind::kDeleteFamily || kind == StepKind::kDeleteFamilyVersion;
   }

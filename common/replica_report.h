@@ -1,6 +1,7 @@
 // What a region server says about its replicas.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,6 +33,24 @@ enum class MergeProgress {
   kFailed = 3,
 };
 
+// A primary's account of its table's feeds: see feeds.h.
+struct FeedReport {
+  std::vector<uint64_t> built;  // Every row that it had has reached these, which are not yet ready.
+  int32_t percent = 0;          // How far it has come with the others.
+  bool lagging = false;
+  uint64_t drained_version =
+      0;                      // It has stopped under this schema version, and shipped everything.
+  uint64_t refused_feed = 0;  // Its table has refused a row, for this reason.
+  std::string refusal;
+
+  // 100 only once it is built.
+  int32_t PercentOf(uint64_t feed) const {
+    return std::ranges::count(built, feed) > 0 ? 100 : std::clamp(percent, 0, 99);
+  }
+
+  bool operator==(const FeedReport&) const = default;
+};
+
 // For the master.
 struct ReplicaReport {
   RegionId region;
@@ -49,6 +68,7 @@ struct ReplicaReport {
   std::vector<ServerId> too_stale;
   bool proposed_for_load = false;
   MergeProgress merge = MergeProgress::kNone;  // The master reads the lower neighbour's.
+  FeedReport feeds{};
 
   bool operator==(const ReplicaReport&) const = default;
 };
@@ -117,6 +137,7 @@ struct ReplicaDetail {
   std::string verdict;     // Why it has or has not split.
   std::string split_row;   // Its middle, if that was asked for and it has one.
   TrafficDetail traffic;
+  int64_t lag_ms = 0;  // The age of the oldest change that it has yet to ship.
 };
 
 }  // namespace regiondb

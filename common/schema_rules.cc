@@ -4,6 +4,7 @@
 
 #include "common/errors.h"
 #include "common/hashing.h"
+#include "common/operations.h"
 #include "common/size_limits.h"
 #include "common/split_policy.h"
 #include "common/text.h"
@@ -15,6 +16,9 @@ namespace {
 
 constexpr size_t kMaxNameSize = 127;
 constexpr size_t kMaxFamilies = 256;
+constexpr size_t kMaxIndexes = 16;
+constexpr size_t kMaxIndexColumns = 8;
+constexpr size_t kMaxIndexedNameSize = 512;
 // The schema is one ZooKeeper node, and every replica stores it.
 constexpr size_t kMaxPlacements = 256;
 constexpr uint64_t kMaxPlacementBytes = 64 * kKiB;
@@ -105,6 +109,14 @@ void Update(Family& family, const FamilySpec& spec) {
 Status ChangeFamilies(Schema& schema, const TableChange& change) {
   for (const std::string& name : change.drop_families) {
     if (schema.FindFamily(name) == nullptr) return NoSuchFamily(schema, name);
+    for (const Index& index : schema.indexes) {
+      const auto is_in_it = [&](const IndexColumn& c) {
+        return ColumnName::Parse(c.column).family == name;
+      };
+      if (std::ranges::none_of(index.columns, is_in_it)) continue;
+      return InvalidArgument("index '{}' is on family {}; drop the index first", index.name,
+                             Quote(name));
+    }
     std::erase_if(schema.families, [&](const Family& family) { return family.name == name; });
   }
   for (const FamilySpec& spec : change.change_families) {
@@ -133,6 +145,11 @@ Status ChangeFamilies(Schema& schema, const TableChange& change) {
 const Family* Schema::FindFamily(std::string_view family) const {
   const auto found = std::ranges::find(families, family, &Family::name);
   return found == families.end() ? nullptr : &*found;
+}
+
+const Index* Schema::FindIndex(std::string_view index) const {
+  const auto found = std::ranges::find(indexes, index, &Index::name);
+  return found == indexes.end() ? nullptr : &*found;
 }
 
 Result<std::string> SnapshotTableName(std::string_view snapshot) {
@@ -220,6 +237,33 @@ Result<Schema> ApplyPlacement(Schema schema, const Placement& placement) {
   return ApplyChange(std::move(schema), {});
 }
 
+Result<Schema> AddIndex(Schema schema, Index index) {
+  if (!IsName(index.name, "_-.")) {
+    return InvalidArgument(
+        "bad index name {}: use up to {} ASCII letters, digits, '_', '-' and '.'",
+        Quote(index.name), kMaxNameSize);
+  }
+  if (schema.FindIndex(index.name) != nullptr)
+    return AlreadyExists("table '{}' already has an index '{}'", schema.name, index.name);
+  if (schema.indexes.size() == kMaxIndexes)
+    return InvalidArgument("a table can have up to {} indexes", kMaxIndexes);
+  if (index.columns.empty() || index.columns.size() > kMaxIndexColumns)
+    return InvalidArgument("an index must have 1 to {} columns", kMaxIndexColumns);
+  for (const IndexColumn& column : index.columns) {
+    const ColumnName name = ColumnName::Parse(column.column);
+    if (!name.qualifier) return NotAColumn(column.column);
+    if (schema.FindFamily(name.family) == nullptr) return NoSuchFamily(schema, name.family);
+    if (column.column.size() > kMaxIndexedNameSize)
+      return InvalidArgument("an indexed column's name may have {} bytes", kMaxIndexedNameSize);
+    if (std::ranges::count(index.columns, column.column, &IndexColumn::column) > 1)
+      return InvalidArgument("column {} is given twice", Quote(column.column));
+  }
+  index.id = ++schema.version;
+  index.ready = false;
+  schema.indexes.push_back(std::move(index));
+  return schema;
+}
+
 std::string_view LabelAt(const Schema& schema, std::string_view start) {
   for (const Placement& placement : schema.placements) {
     if (placement.rows.Contains(start)) return placement.label;
@@ -258,6 +302,13 @@ Status NoSuchTable(std::string_view table) {
   return NotFound("there is no table '{}'", table);
 }
 
+Status NoSuchIndex(const Schema& schema, std::string_view index) {
+  std::vector<std::string> names;
+  for (const Index& known : schema.indexes) names.push_back(known.name);
+  return NotFound("table '{}' has no index {}{}{}", schema.name, Quote(index),
+                  names.empty() ? "" : "; it has: ", Join(names, ", "));
+}
+
 Status NoSuchNamespace(std::string_view name) {
   return NotFound("there is no namespace {}", Quote(name));
 }
@@ -275,7 +326,8 @@ Status NoSuchFamily(const Schema& schema, std::string_view family) {
 }
 
 Status CheckEnabled(const Schema& schema) {
-  if (schema.truncating) return Busy("table '{}' is being truncated or restored", schema.name);
+  if (schema.truncating)
+    return Busy("table '{}' is being truncated, restored or switched over", schema.name);
   if (schema.enabled) return {};
   return TableDisabled("table '{}' is disabled; enable it first", schema.name);
 }

@@ -22,8 +22,8 @@ Status CheckNamespaceName(std::string_view name);
 // "default:orders" is "orders".
 Result<std::string> CanonicalTableName(std::string_view name);
 
-// Tables whose names start with '@' are left out of lists. They are snapshots, and drafts: tables
-// that are being filled, and get their real name when they are whole.
+// Tables whose names start with '@' are left out of lists. They are snapshots, those of
+// feeds.h, and drafts: tables that are being filled, and get their real name when they are whole.
 inline constexpr std::string_view kDraftPrefix = "@restoring.";
 inline bool IsHidden(std::string_view table) { return table.starts_with('@'); }
 // The table that holds the snapshot. The name may have its '@' already.
@@ -35,6 +35,8 @@ Result<Schema> ApplyChange(Schema schema, const TableChange& change);
 // The next version of `schema`, in which these rows have this label. An empty one takes theirs
 // away.
 Result<Schema> ApplyPlacement(Schema schema, const Placement& placement);
+// The next version of `schema`, with this index, yet to be built.
+Result<Schema> AddIndex(Schema schema, Index index);
 // The label that the region starting at this stored key is placed on, or "".
 std::string_view LabelAt(const Schema& schema, std::string_view start);
 // An empty one passes.
@@ -49,6 +51,7 @@ Result<std::vector<std::string>> SortSplitKeys(std::vector<std::string> keys);
 Status NoSuchTable(std::string_view table);
 Status NoSuchFamily(const Schema& schema, std::string_view family);
 bool IsNoSuchFamily(const Status& status);
+Status NoSuchIndex(const Schema& schema, std::string_view index);
 Status NoSuchNamespace(std::string_view name);
 Status CheckEnabled(const Schema& schema);
 Status CheckIsNoSnapshot(const Schema& schema);

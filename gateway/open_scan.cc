@@ -52,6 +52,7 @@ Result<std::optional<Row>> OpenScan::NextRow(CallRoom& room) {
   RETURN_IF_ERROR(room.Fit([&](uint64_t max_size) -> Status {
     if (options_.read.max_size != max_size && batch_size_ == 0) Park();
     options_.read.max_size = max_size;
+    options_.use_indexes = true;
     if (!scanner_) scanner_ = table_.Scan(options_);
     Result<std::optional<Row>> next = scanner_->Next();
     if (!next.ok()) {

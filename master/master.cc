@@ -15,6 +15,7 @@
 #include "master/balancer/balancer.h"
 #include "master/master_service.h"
 #include "master/prober.h"
+#include "master/resharder.h"
 #include "master/web/master_metrics.h"
 #include "master/web/site.h"
 
@@ -39,9 +40,11 @@ class Master : public Daemon {
         monitor_(options_.settings.log,
                  {"master", [this] { return Health(); },
                   [this](Metrics& metrics) { AddMetrics(term(), metrics); },
-                  [this](const HttpRequest& request) { return site_.Answer(request); }}) {}
+                  [this](const HttpRequest& request) { return site_.Answer(request); }}),
+        resharder_([this] { return term(); }, options_.settings.replication.copy_rate) {}
 
   ~Master() override {
+    resharder_.Stop();
     recorder_.Stop();
     balancer_.Stop();
     prober_.Stop();
@@ -80,6 +83,7 @@ class Master : public Daemon {
                     if (current.ok())
                       (*current)->SetRefusing(prober->FindRefusing((*current)->ServersToProbe()));
                   });
+    resharder_.Start(address());
     balancer_.Start("balancer", kBalanceInterval,
                     [this, log = FailureLog("balancing")]() mutable { log.Note(BalanceOnce()); });
     return {};
@@ -216,6 +220,7 @@ class Master : public Daemon {
   Site site_;
   Monitor monitor_;
   std::unique_ptr<RpcServer> rpc_;
+  Resharder resharder_;
   Worker prober_;
   Worker balancer_;
   Worker recorder_;

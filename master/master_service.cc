@@ -1,6 +1,8 @@
 #include "master/master_service.h"
 
 #include "common/errors.h"
+#include "common/feeds.h"
+#include "common/hashing.h"
 #include "common/rpc/convert.h"
 #include "common/schema_rules.h"
 #include "master/balancer/balancer.h"
@@ -106,6 +108,28 @@ class MasterService : public wire::MasterServiceIf {
     reply = RunWith(call, regiondb::PlaceRange, FromWire(placement));
   }
 
+  void CreateIndex(wire::Status& reply, const wire::AdminCall& call,
+                   const wire::Index& index) override {
+    reply = RunWith(call, regiondb::CreateIndex, FromWire(index));
+  }
+
+  void DropIndex(wire::Status& reply, const wire::AdminCall& call,
+                 const std::string& name) override {
+    reply = RunWith(call, regiondb::DropIndex, name);
+  }
+
+  void ReshardTable(wire::Status& reply, const wire::AdminCall& call, const wire::Hashing& hashing,
+                    const std::vector<std::string>& split_keys) override {
+    const Status valid = CheckHashing(FromWire(hashing));
+    const Result<std::vector<std::string>> keys = valid.ok() ? CheckSplitKeys(split_keys) : valid;
+    reply = keys.ok() ? RunWith(call, regiondb::ReshardTable, FromWire(hashing), *keys)
+                      : ToWire(keys.status());
+  }
+
+  void CancelReshard(wire::Status& reply, const wire::AdminCall& call) override {
+    reply = RunWith(call, regiondb::CancelReshard);
+  }
+
   void TakeSnapshot(wire::Status& reply, const wire::AdminCall& call,
                     const std::string& snapshot) override {
     const Result<std::string> name = SnapshotTableName(snapshot);
@@ -131,7 +155,9 @@ class MasterService : public wire::MasterServiceIf {
     if (!term.ok()) return;
     (*term)->Read([&](const ClusterState& state) {
       for (const auto& [id, table] : state.map.tables()) {
-        if (table.state == TableState::kDropped || !IsHidden(table.schema.name)) continue;
+        if (table.state == TableState::kDropped || !IsHidden(table.schema.name) ||
+            IsFedTable(table.schema.name))
+          continue;
         wire::HiddenTable& entry = reply.tables.emplace_back();
         entry.table = ToWire(table);
         for (const RegionRecord* region : state.map.RegionsOf(id)) {

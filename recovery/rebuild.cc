@@ -132,6 +132,7 @@ class Rebuilder {
         .id = id, .state = TableState::kLive, .schema = table.schema, .first_id = id};
     ++record.schema.version;
     record.schema.truncating = false;
+    record.schema.reshard_id = 0;  // The master then drops its target.
     const bool unfinished =
         table.state == TableState::kBuilding && !tiling.HasEveryRowOf({}) && !MayHaveServed(chosen);
     if (table.state == TableState::kDropped || chosen.empty() || unfinished) {

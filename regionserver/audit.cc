@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "common/errors.h"
+#include "regionserver/storage/feed_keys.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
@@ -17,9 +18,10 @@ Result<uint64_t> FinishAudit(Replica& replica, LogIndex index, Deadline deadline
   add(view.state->AsChange());
   Cursor& cursor = view.cursor;
   uint64_t count = 0;
-  for (const KeyRange& range :
-       {keys::OfRows(view.state->range), KeyRange::Prefix(std::string(keys::kRetryPrefix))}) {
+  for (const KeyRange& range : {keys::OfRows(view.state->range), keys::OfFeeds(),
+                                KeyRange::Prefix(std::string(keys::kRetryPrefix))}) {
     for (cursor.Seek(range.start); cursor.valid() && cursor.key() < range.stop; cursor.Next()) {
+      if (!keys::IsKept(view.state->rules.schema, view.state->range, cursor.key())) continue;
       add(cursor.key());
       add(cursor.value());
       if (++count % kKeysBetweenChecks == 0 && replica.closed()) {

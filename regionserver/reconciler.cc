@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "regionserver/load/traffic_pattern.h"
 #include "regionserver/reclaim/rebuild.h"
 #include "regionserver/round_pacer.h"
@@ -126,6 +127,8 @@ std::vector<ReplicaDetail> Reconciler::Inspect(TableId table, Depth depth) {
       detail.table = facts.state->table;
       detail.range = facts.state->range;
     }
+    if (facts.state && HasOutbox(facts.state->rules.schema))
+      detail.lag_ms = replica->backlog().LagAt(replicas_.context().now_ms());
     if (depth == Depth::kReports) continue;
     if (facts.state) {
       detail.traffic = DescribeTraffic(replica->traffic(), facts.state->rules.schema,

@@ -23,9 +23,10 @@ constexpr Millis kMaxHandOver{15'000};
 constexpr Millis kMaxMasterWait{1000};
 constexpr Millis kMaxReleaseWait{200};
 
-// These read or rewrite a whole region.
+// These read or rewrite a whole region, or wait on purpose.
 bool Waits(std::string_view method) {
-  return method == "Sweep" || method == "Rebuild" || method == "FinishAudit";
+  return method == "Sweep" || method == "Rebuild" || method == "FinishAudit" ||
+         method == "AwaitOutbox";
 }
 
 bool Eventually(Millis limit, const std::function<bool()>& condition) {
@@ -54,10 +55,12 @@ class RegionServer : public Daemon {
         context_{id, wal_, shelf_, agenda_, [this] { return NowMs(); }},
         replicas_(context_),
         map_saver_(map_, folder_.path()),
-        inbox_(replicas_, map_) {}
+        inbox_(replicas_, map_),
+        feeder_(map_, replicas_, options_.settings.replication.copy_rate) {}
 
   // The threads of each of these call on the ones after it.
   ~RegionServer() override {
+    feeder_.Stop();
     if (sweeper_) sweeper_->Stop();
     if (reclaimer_) reclaimer_->Stop();
     rpc_.reset();
@@ -102,9 +105,9 @@ class RegionServer : public Daemon {
     });
     // A master that is away is logged by the thread that follows the map.
     usage_reporter_.Start("usage", Millis(500), [this] { std::ignore = ReportUsage(); });
-    const RegionServiceParts parts{settings.limits, map_,      replicas_,       wal_,
-                                   inbox_,          *flusher_, *reconciler_,    *sweeper_,
-                                   *reclaimer_,     rows_,     options_.on_step};
+    const RegionServiceParts parts{settings.limits, map_,      replicas_,    wal_,
+                                   inbox_,          *flusher_, *reconciler_, *sweeper_,
+                                   *reclaimer_,     feeder_,   rows_,        options_.on_step};
     monitor_.emplace(settings.log, Monitor::Hooks{"regionserver", [this] { return CheckHealth(); },
                                                   [this, parts](Metrics& metrics) {
                                                     AddMetrics(parts, options_.settings,
@@ -113,12 +116,14 @@ class RegionServer : public Daemon {
     ASSIGN_OR_RETURN(rpc_,
                      RpcServer::Start(options_.Rpc(cluster_id, folder_.uuid(), monitor_->handler()),
                                       monitor_->Watch(NewRegionService(parts), Waits)));
+    feeder_.Start(address());
     return master_->Start({.id = context_.self,
                            .uuid = folder_.uuid(),
                            .address = address(),
                            .rack = settings.network.rack},
                           map_, [this] {
                             map_saver_.NoteChange();
+                            feeder_.Wake();
                             Wake();
                           });
   }
@@ -210,6 +215,7 @@ class RegionServer : public Daemon {
   MapCopy map_;
   MapSaver map_saver_;
   Inbox inbox_;
+  Feeder feeder_;
   std::optional<Flusher> flusher_;
   std::optional<Replicator> replicator_;
   std::optional<Reclaimer> reclaimer_;

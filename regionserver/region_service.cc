@@ -101,6 +101,30 @@ class RegionService : public wire::RegionServiceIf {
     }
   }
 
+  void ReadIndex(wire::IndexReply& reply, const wire::IndexRequest& request) override {
+    ServeAt(request, reply, [&](RegionCall& call) -> Status {
+      ASSIGN_OR_RETURN(IndexPage page,
+                       ServeIndex(call, {Unsigned(request.index),
+                                         {request.start, request.stop},
+                                         {request.first_entry, request.stop_entry},
+                                         static_cast<size_t>(std::max(request.max_entries, 1))}));
+      reply.region_stop = std::move(page.region_stop);
+      reply.entries = std::move(page.entries);
+      if (page.next) reply.__set_next_entry(*page.next);
+      return {};
+    });
+  }
+
+  void AwaitOutbox(wire::OutboxReply& reply, const wire::OutboxRequest& request) override {
+    ServeAt(request, reply, [&](RegionCall& call) -> Status {
+      ASSIGN_OR_RETURN(OutboxMark mark, MarkOutbox(call, request.start));
+      if (request.through > 0) mark.through = std::min(mark.through, LogIndex(request.through));
+      reply.region_stop = std::move(mark.region_stop);
+      reply.through = ToWire(mark.through);
+      return parts_.feeder.AwaitShipped(call.replica, mark.through, call.deadline);
+    });
+  }
+
   void Inspect(wire::InspectReply& reply, const wire::InspectRequest& request) override {
     const Depth depth = request.brief        ? Depth::kReports
                         : request.split_rows ? Depth::kMiddles
@@ -203,6 +227,19 @@ class RegionService : public wire::RegionServiceIf {
     const std::optional<std::vector<ServerId>> in_sync = InSync(id);
     const bool alone = !in_sync || *in_sync == std::vector{self_};
     return alone ? status : Busy("{}", status.message());
+  }
+
+  // For a request to the region that holds its `start`.
+  template <typename Request, typename Reply>
+  void ServeAt(const Request& request, Reply& reply,
+               const std::function<Status(RegionCall&)>& serve) const {
+    const Status status = [&]() -> Status {
+      ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(request.region), false));
+      RegionCall call{*replica, TableId(request.table), GateDeadline(request.wait_ms)};
+      return serve(call);
+    }();
+    reply.status = ToWire(Excuse(RegionId(request.region), status));
+    AddRoutes(status, TableId(request.table), {request.start}, reply);
   }
 
   // Every write is logged before the first is waited for, so that they share their syncs.

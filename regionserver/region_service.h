@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "common/size_limits.h"
+#include "regionserver/feeds/feeder.h"
 #include "regionserver/flusher.h"
 #include "regionserver/map_copy.h"
 #include "regionserver/reclaim/sweeper.h"
@@ -32,6 +33,7 @@ struct RegionServiceParts {
   Reconciler& reconciler;
   const Sweeper& sweeper;
   Reclaimer& reclaimer;
+  Feeder& feeder;
   RowCounts& rows;
   const StepObserver& on_step;
 };

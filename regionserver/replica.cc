@@ -102,6 +102,13 @@ void Replica::SetMergeProgress(Epoch attempt, MergeProgress progress) {
   if (std::exchange(merge_progress_, next) != next) context_.agenda.Add({Task::kReport}, region());
 }
 
+void Replica::SetFeedReport(FeedReport report) {
+  const std::lock_guard lock(mutex_);
+  if (feed_report_ == report) return;
+  feed_report_ = std::move(report);
+  context_.agenda.Add({Task::kReport}, region());
+}
+
 Status Replica::AcceptLoss() {
   if (!facts().report.salvageable) return {};
   RETURN_IF_ERROR(context_.shelf.SetIncomplete(name_, false));
@@ -188,8 +195,10 @@ Replica::Facts Replica::facts() const {
                  .salvageable = incomplete_ && failure_.ok(),
                  .split_failed = split_failed_,
                  .merge = merge_progress_.first == protocol_->promised() ? merge_progress_.second
-                                                                         : MergeProgress::kNone},
+                                                                         : MergeProgress::kNone,
+                 .feeds = feed_report_},
       .state = state_,
+      .applied = log.applied(),
       .row_bytes_written = row_bytes_written_,
       .row_keys_deleted = row_keys_deleted_,
       .rebuilds = rebuilds_,

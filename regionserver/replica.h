@@ -15,6 +15,7 @@
 #include "common/cluster_map.h"
 #include "common/operations.h"
 #include "common/replica_report.h"
+#include "regionserver/feeds/backlog.h"
 #include "regionserver/load/traffic_meter.h"
 #include "regionserver/replication/protocol.h"
 #include "regionserver/replication/retry_records.h"
@@ -37,6 +38,7 @@ class Replica {
   struct Facts {
     ReplicaReport report;
     std::shared_ptr<const ReplicaState> state;  // Null until its first entry, or if it is damaged.
+    LogIndex applied;
     // These three count from when it was opened.
     uint64_t row_bytes_written = 0;
     uint64_t row_keys_deleted = 0;
@@ -85,6 +87,8 @@ class Replica {
   const ReplicaContext& context() const { return context_; }
   TrafficMeter& traffic() { return traffic_; }
   const TrafficMeter& traffic() const { return traffic_; }
+  Backlog& backlog() { return backlog_; }
+  const Backlog& backlog() const { return backlog_; }
   Facts facts() const;
 
   // For background reading; null once closed. Its files stay until the holders let go.
@@ -105,6 +109,7 @@ class Replica {
   void SetSplitFailed(bool failed);
   // Reported for as long as it is in that epoch.
   void SetMergeProgress(Epoch attempt, MergeProgress progress);
+  void SetFeedReport(FeedReport report);
   // Clears the mark that a damaged WAL left on it.
   Status AcceptLoss();
   // Its entries that are not applied, as WAL records.
@@ -189,6 +194,7 @@ class Replica {
   const ReplicaName name_;
 
   TrafficMeter traffic_;
+  Backlog backlog_;
   std::array<std::mutex, 32> row_locks_;
 
   std::mutex apply_mutex_;  // Held while the store is written, flushed or replaced.
@@ -212,6 +218,7 @@ class Replica {
   Status damage_;
   bool split_failed_ = false;
   std::pair<Epoch, MergeProgress> merge_progress_;
+  FeedReport feed_report_;
   bool incomplete_ = false;  // See Shelf::SetIncomplete.
   uint64_t parked_below_ = 0;
   Memtable filling_;
@@ -254,7 +261,8 @@ class Replica::Access {
   Result<Outcomes> Done(const WriteId& id) const;
   RowView View(std::string_view row) const;
   // With no outcomes it appends nothing, and the receipt covers what the answer rests on.
-  Result<Receipt> Append(std::string changes, const WriteId& id, const Outcomes& outcomes) const;
+  Result<Receipt> Append(std::string changes, const WriteId& id, const Outcomes& outcomes,
+                         std::span<const CarriedOutcome> carried = {}) const;
   // Changes that are no client's.
   Result<Receipt> Append(std::string changes) const;
   // What a writer has viewed means nothing once the replica has stepped down.
@@ -264,6 +272,7 @@ class Replica::Access {
   friend class Replica;
   Access(Replica& replica, bool stale);
   Status CheckReign() const;
+  Status Log(std::string changes) const;
 
   Replica* replica_;
   uint64_t reign_;

@@ -3,9 +3,11 @@
 #include <tuple>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/units.h"
 #include "regionserver/held_wakeups.h"
 #include "regionserver/replica.h"
+#include "regionserver/storage/feed_keys.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
@@ -168,6 +170,11 @@ std::vector<std::unique_lock<std::mutex>> Replica::Access::LockAllRows() const {
 Result<Outcomes> Replica::Access::Done(const WriteId& id) const {
   const std::lock_guard lock(replica_->mutex_);
   RETURN_IF_ERROR(CheckReign());
+  if (id.first_sent_ms < state_->rules.schema.retries_from_ms) {
+    return OutcomeUnknown(
+        "the write was first sent before its table was resharded, too long ago to tell whether it "
+        "took effect");
+  }
   return replica_->retries_.Find(id, replica_->context_.now_ms());
 }
 
@@ -178,23 +185,33 @@ Replica::Access::RowView Replica::Access::View(std::string_view row) const {
   return {replica_->store_, replica_->protocol_->log().PendingChanges(head)};
 }
 
+Status Replica::Access::Log(std::string changes) const {
+  Protocol& protocol = *replica_->protocol_;
+  if (HasOutbox(state_->rules.schema))
+    keys::StampOutbox(changes, protocol.log().last().index.Next());
+  return protocol.Append(std::move(changes));
+}
+
 Result<Replica::Receipt> Replica::Access::Append(std::string changes) const {
   const std::lock_guard lock(replica_->mutex_);
   RETURN_IF_ERROR(CheckReign());
-  RETURN_IF_ERROR(replica_->protocol_->Append(std::move(changes)));
+  RETURN_IF_ERROR(Log(std::move(changes)));
   return Receipt{replica_->protocol_->log().last().index, reign_};
 }
 
 Result<Replica::Receipt> Replica::Access::Append(std::string changes, const WriteId& id,
-                                                 const Outcomes& outcomes) const {
+                                                 const Outcomes& outcomes,
+                                                 std::span<const CarriedOutcome> carried) const {
   const std::lock_guard lock(replica_->mutex_);
   RETURN_IF_ERROR(CheckReign());
   Protocol& protocol = *replica_->protocol_;
   RetryRecords& retries = replica_->retries_;
   if (!outcomes.packed().empty()) {
+    // These are true of the source's log, whatever becomes of this entry.
+    changes += retries.Adopt(carried, replica_->context_.now_ms());
     ASSIGN_OR_RETURN(const std::string record,
                      retries.Record(id, outcomes, replica_->context_.now_ms()));
-    RETURN_IF_ERROR(protocol.Append(std::move(changes.append(record))));
+    RETURN_IF_ERROR(Log(std::move(changes.append(record))));
     ForEachChange(record, [&](const Change& change) { retries.Observe(change).OrDie(); });
   }
   return Receipt{protocol.log().last().index, reign_};

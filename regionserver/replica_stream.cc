@@ -2,6 +2,7 @@
 
 #include "common/errors.h"
 #include "common/units.h"
+#include "regionserver/storage/feed_keys.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
@@ -21,11 +22,14 @@ Result<std::unique_ptr<ReplicaStream>> ReplicaStream::Open(std::shared_ptr<Repli
   stream->replica_ = std::move(replica);
   stream->store_ = view.store;
   stream->cursor_ = std::move(view.cursor);
-  stream->ranges_ = {KeyRange::Prefix(std::string{keys::kOwnTag}), keys::OfRows(view.state->range)};
+  stream->ranges_ = {KeyRange::Prefix(std::string{keys::kOwnTag}), keys::OfFeeds(),
+                     keys::OfRows(view.state->range)};
+  stream->state_ = view.state;
   stream->cursor_->Seek(stream->ranges_.back().start);
   // The view may lack these, or have those of the region's parent.
   stream->own_records_ = view.state->AsChange() + view.applied.AsChange();
-  stream->size_ = view.store->DiskSize(stream->ranges_.back());
+  stream->size_ =
+      view.store->DiskSize(stream->ranges_.back()) + view.store->DiskSize(keys::OfFeeds());
   return stream;
 }
 
@@ -54,7 +58,8 @@ Result<std::string> ReplicaStream::Next() {
 Status ReplicaStream::ReadView(std::string& out) {
   while (!ranges_.empty() && out.size() < kBatchSize) {
     if (cursor_->valid() && cursor_->key() < ranges_.back().stop) {
-      PutChange(out, {cursor_->key(), cursor_->value()});
+      if (keys::IsKept(state_->rules.schema, state_->range, cursor_->key()))
+        PutChange(out, {cursor_->key(), cursor_->value()});
       cursor_->Next();
       continue;
     }

@@ -39,6 +39,7 @@ class ReplicaStream {
   std::shared_ptr<Replica> replica_;
   std::shared_ptr<RegionStore> store_;
   std::optional<Cursor> cursor_;
+  std::shared_ptr<const ReplicaState> state_;
   std::vector<KeyRange> ranges_;  // What is left of the view, the next one last.
   std::string own_records_;
   uint64_t size_ = 0;

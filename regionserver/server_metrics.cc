@@ -1,4 +1,5 @@
 #include "regionserver/server_metrics.h"
+#include "common/feeds.h"
 
 namespace regiondb {
 
@@ -7,6 +8,7 @@ void AddMetrics(const RegionServiceParts& parts, const Settings& settings,
   std::map<std::string, uint64_t> replicas{
       {"primary", 0}, {"backup", 0}, {"idle", 0}, {"damaged", 0}};
   uint64_t unflushed = 0;
+  int64_t lag_ms = 0;
   for (const auto& replica : parts.replicas.All()) {
     const Replica::Facts facts = replica->facts();
     const ReplicaPhase phase = facts.report.phase;
@@ -14,6 +16,9 @@ void AddMetrics(const RegionServiceParts& parts, const Settings& settings,
                : phase == ReplicaPhase::kFollowing ? "backup"
                : phase == ReplicaPhase::kIdle      ? "idle"
                                                    : "primary"];
+    if (phase == ReplicaPhase::kServing && facts.state && HasOutbox(facts.state->rules.schema)) {
+      lag_ms = std::max(lag_ms, replica->backlog().LagAt(replica->context().now_ms()));
+    }
     unflushed += facts.memtable_bytes + facts.unapplied_bytes;
   }
   for (const auto& [state, count] : replicas) {
@@ -26,6 +31,9 @@ void AddMetrics(const RegionServiceParts& parts, const Settings& settings,
   add_rows("read", parts.rows.read);
   add_rows("write", parts.rows.written);
   add_rows("scan", parts.rows.scanned);
+  metrics.Add("regiondb_index_lag_seconds",
+              "The age of the oldest change that a global index or a reshard lacks.",
+              static_cast<double>(lag_ms) / 1000);
   metrics.Add("regiondb_unflushed_bytes", "Writes that are in memory and the WAL only.", unflushed);
   metrics.Add("regiondb_memtable_budget_bytes", "Past this many of those, writers wait.",
               settings.storage.memtable_budget);

@@ -37,6 +37,19 @@ struct Placement {
   3: string label
 }
 
+struct IndexColumn {
+  1: binary column
+  2: bool decimal
+}
+
+struct Index {
+  1: string name
+  2: list<IndexColumn> columns
+  3: bool is_global
+  4: i64 id
+  5: bool ready
+}
+
 struct Schema {
   1: string name
   2: i64 version
@@ -49,6 +62,17 @@ struct Schema {
   9: list<Placement> placements
   10: string snapshot_of
   11: i64 snapshot_ms
+  12: list<Index> indexes
+  13: i64 reshard_id
+  14: i64 retries_from_ms
+}
+
+struct Reshard {
+  1: i32 stage  // A regiondb::ReshardStage.
+  2: Hashing hashing
+  3: i64 recording_from_ms
+  4: i64 stage_began_ms
+  5: binary compared_to
 }
 
 struct Table {
@@ -58,6 +82,8 @@ struct Table {
   4: i64 first_id
   5: list<i64> recent_requests
   6: i64 source
+  7: optional Reshard reshard
+  8: string reshard_failure
 }
 
 struct SplitIntent {
@@ -155,6 +181,15 @@ struct MapChange {
   6: optional Policy policy
 }
 
+struct FeedReport {
+  1: list<i64> built
+  2: i32 percent
+  3: bool lagging
+  4: i64 drained_version
+  5: i64 refused_feed
+  6: string refusal
+}
+
 struct ReplicaReport {
   1: i64 region
   2: i64 epoch
@@ -171,6 +206,7 @@ struct ReplicaReport {
   13: bool split_failed
   14: bool proposed_for_load
   15: i32 merge  // A regiondb::MergeProgress.
+  16: optional FeedReport feeds
 }
 
 // regiondb/event.h explains it.

@@ -151,6 +151,12 @@ service MasterService extends directory.Directory {
   cluster.Status MoveRegion(1: AdminCall call, 2: i64 region, 3: i64 destination, 4: i64 source)
   cluster.Status PlaceRange(1: AdminCall call, 2: cluster.Placement placement)
 
+  cluster.Status CreateIndex(1: AdminCall call, 2: cluster.Index index)
+  cluster.Status DropIndex(1: AdminCall call, 2: string name)
+  cluster.Status ReshardTable(1: AdminCall call, 2: cluster.Hashing hashing,
+                              3: list<binary> split_keys)
+  cluster.Status CancelReshard(1: AdminCall call)
+
   // In these three, the call's table is the one that is copied or named.
   cluster.Status TakeSnapshot(1: AdminCall call, 2: string snapshot)
   // With no name, it takes the place of the snapshot's own table.

@@ -74,6 +74,43 @@ struct ScanReply {
   8: binary deferred_row
 }
 
+// A local index's entries for the rows from `start` to `stop`. The region must hold `start`.
+struct IndexRequest {
+  1: i64 table
+  2: i64 region
+  3: binary start
+  4: binary stop
+  5: i32 wait_ms
+  6: i64 index
+  7: binary first_entry
+  8: binary stop_entry
+  9: i32 max_entries
+}
+
+struct IndexReply {
+  1: cluster.Status status
+  2: optional cluster.MapChange routes
+  3: binary region_stop  // It has answered for the rows below this.
+  4: list<binary> entries
+  5: optional binary next_entry  // Absent at the end, and only then.
+}
+
+// Waits for the region that holds `start` to ship its outbox as far as a log index.
+struct OutboxRequest {
+  1: i64 table
+  2: i64 region
+  3: binary start
+  4: i32 wait_ms
+  5: i64 through  // 0: as far as it has acknowledged writes now.
+}
+
+struct OutboxReply {
+  1: cluster.Status status
+  2: optional cluster.MapChange routes
+  3: binary region_stop
+  4: i64 through  // With "busy": what to ask this region for next time.
+}
+
 struct InspectRequest {
   1: i64 table         // 0 for every table.
   2: bool split_rows   // Also find each region's middle row, which reads the whole region.
@@ -105,6 +142,7 @@ struct ReplicaDetail {
   7: string verdict   // Why it has or has not split.
   8: binary split_row
   9: TrafficDetail traffic
+  10: i64 lag_ms
 }
 
 struct InspectReply {
@@ -123,6 +161,8 @@ service RegionService extends peer.PeerService {
   // region in trouble does not hold up the rest.
   list<BatchReply> Batches(1: list<BatchRequest> requests)
   ScanReply Scan(1: ScanRequest request)
+  IndexReply ReadIndex(1: IndexRequest request)
+  OutboxReply AwaitOutbox(1: OutboxRequest request)
   InspectReply Inspect(1: InspectRequest request)
 
   // The primary logs an entry at which every replica keeps a view of itself, and returns its index.

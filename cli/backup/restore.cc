@@ -133,6 +133,10 @@ Status Restore(const Client& client, const Admin& admin, const Manifest& manifes
   Progress::Note(fmt::format("of {} to load", chain.back().rows));
   Status done = CreateDraft(client.admin(), draft, chain.back(), options);
   if (done.ok()) done = Fill(client, draft, manifest, chain);
+  for (const Index& index : chain.back().schema.indexes) {
+    Progress::Note(fmt::format("building index '{}'", index.name));
+    if (done.ok()) done = admin.CreateIndex(draft, index);
+  }
   if (done.ok()) done = admin.PublishDraft(draft, table);
   if (done.ok() || done.code() == StatusCode::kOutcomeUnknown) return done;
   if (const Status deleted = DeleteDrafts(client.admin(), draft); !deleted.ok()) {

@@ -71,6 +71,7 @@ class Completer {
   Words OfKind(std::string_view kind) const {
     if (kind.starts_with('[')) kind.remove_prefix(1);
     if (kind.starts_with("TABLE")) return Tables();
+    if (kind.starts_with("INDEX")) return Indexes();
     if (kind.starts_with("SNAPSHOT")) return Snapshots();
     if (kind.starts_with("COLUMN") || kind.starts_with("family:")) return Families(":");
     if (kind.starts_with("FILE") || kind.starts_with("FOLDER")) return Paths();
@@ -103,14 +104,25 @@ class Completer {
     return words;
   }
 
-  Words Families(const std::string& suffix) const {
-    Words words;
-    if (command_ == nullptr || line_.words().size() == WordsInName(*command_)) return words;
+  // Of the table that the command names. It is empty if there is none.
+  Schema SchemaHere() const {
+    if (command_ == nullptr || line_.words().size() == WordsInName(*command_)) return {};
     const Result<Admin> admin = Connect();
     const Result<Schema> schema =
         admin.ok() ? admin->DescribeTable(line_.words()[WordsInName(*command_)]) : admin.status();
-    if (!schema.ok()) return words;
-    for (const Family& family : schema->families) words.push_back(Escape(family.name) + suffix);
+    return schema.ok() ? *schema : Schema();
+  }
+
+  Words Families(const std::string& suffix) const {
+    Words words;
+    for (const Family& family : SchemaHere().families)
+      words.push_back(Escape(family.name) + suffix);
+    return words;
+  }
+
+  Words Indexes() const {
+    Words words;
+    for (const Index& index : SchemaHere().indexes) words.push_back(index.name);
     return words;
   }
 

@@ -81,6 +81,26 @@ Placement FromWire(const wire::Placement& placement) {
   return {{placement.start, placement.stop}, placement.label};
 }
 
+wire::Index ToWire(const Index& index) {
+  wire::Index out;
+  out.name = index.name;
+  for (const IndexColumn& column : index.columns) {
+    out.columns.emplace_back().column = column.column;
+    out.columns.back().decimal = column.decimal;
+  }
+  out.is_global = index.global;
+  out.id = Signed(index.id);
+  out.ready = index.ready;
+  return out;
+}
+
+Index FromWire(const wire::Index& index) {
+  Index out{index.name, {}, index.is_global, Unsigned(index.id), index.ready};
+  for (const wire::IndexColumn& column : index.columns)
+    out.columns.push_back({column.column, column.decimal});
+  return out;
+}
+
 wire::Schema ToWire(const Schema& schema) {
   wire::Schema out;
   out.name = schema.name;
@@ -100,6 +120,9 @@ wire::Schema ToWire(const Schema& schema) {
   out.placements = ToWire(schema.placements);
   out.snapshot_of = schema.snapshot_of;
   out.snapshot_ms = schema.snapshot_ms;
+  out.indexes = ToWire(schema.indexes);
+  out.reshard_id = Signed(schema.reshard_id);
+  out.retries_from_ms = schema.retries_from_ms;
   return out;
 }
 
@@ -116,7 +139,10 @@ Schema FromWire(const wire::Schema& schema) {
           .hashing = FromWire(schema.hashing),
           .placements = FromWire(schema.placements),
           .snapshot_of = schema.snapshot_of,
-          .snapshot_ms = schema.snapshot_ms};
+          .snapshot_ms = schema.snapshot_ms,
+          .indexes = FromWire(schema.indexes),
+          .reshard_id = Unsigned(schema.reshard_id),
+          .retries_from_ms = schema.retries_from_ms};
 }
 
 wire::Table ToWire(const TableRecord& table) {
@@ -126,17 +152,33 @@ wire::Table ToWire(const TableRecord& table) {
   out.schema = ToWire(table.schema);
   out.first_id = ToWire(table.first_id);
   out.source = ToWire(table.source);
+  if (const std::optional<Reshard>& reshard = table.reshard) {
+    out.__isset.reshard = true;
+    out.reshard.stage = static_cast<int32_t>(reshard->stage);
+    out.reshard.hashing = ToWire(reshard->hashing);
+    out.reshard.recording_from_ms = reshard->recording_from_ms;
+    out.reshard.stage_began_ms = reshard->stage_began_ms;
+    out.reshard.compared_to = reshard->compared_to;
+  }
+  out.reshard_failure = table.reshard_failure;
   out.recent_requests.assign(table.recent_requests.begin(), table.recent_requests.end());
   return out;
 }
 
 TableRecord FromWire(const wire::Table& table) {
+  std::optional<Reshard> reshard;
+  if (const wire::Reshard& in = table.reshard; table.__isset.reshard) {
+    reshard = {static_cast<ReshardStage>(in.stage), FromWire(in.hashing), in.recording_from_ms,
+               in.stage_began_ms, in.compared_to};
+  }
   return {.id = TableId(table.id),
           .state = static_cast<TableState>(table.state),
           .schema = FromWire(table.schema),
           .first_id = TableId(table.first_id),
           .recent_requests = IdsFromWire<uint64_t>(table.recent_requests),
-          .source = TableId(table.source)};
+          .source = TableId(table.source),
+          .reshard = std::move(reshard),
+          .reshard_failure = table.reshard_failure};
 }
 
 wire::SplitIntent ToWire(const SplitIntent& split) {

@@ -49,10 +49,20 @@ wire::ReplicaReport ToWire(const ReplicaReport& report) {
   out.too_stale = ToWire(report.too_stale);
   out.proposed_for_load = report.proposed_for_load;
   out.merge = static_cast<int32_t>(report.merge);
+  if (const FeedReport& feeds = report.feeds; feeds != FeedReport()) {
+    out.__isset.feeds = true;
+    out.feeds.built.assign(feeds.built.begin(), feeds.built.end());
+    out.feeds.percent = feeds.percent;
+    out.feeds.lagging = feeds.lagging;
+    out.feeds.drained_version = Signed(feeds.drained_version);
+    out.feeds.refused_feed = Signed(feeds.refused_feed);
+    out.feeds.refusal = feeds.refusal;
+  }
   return out;
 }
 
 ReplicaReport FromWire(const wire::ReplicaReport& report) {
+  const wire::FeedReport& feeds = report.feeds;
   return {.region = RegionId(report.region),
           .epoch = Epoch(report.epoch),
           .phase = static_cast<ReplicaPhase>(report.phase),
@@ -66,7 +76,9 @@ ReplicaReport FromWire(const wire::ReplicaReport& report) {
           .caught_up = IdsFromWire<ServerId>(report.caught_up),
           .too_stale = IdsFromWire<ServerId>(report.too_stale),
           .proposed_for_load = report.proposed_for_load,
-          .merge = static_cast<MergeProgress>(report.merge)};
+          .merge = static_cast<MergeProgress>(report.merge),
+          .feeds = {IdsFromWire<uint64_t>(feeds.built), feeds.percent, feeds.lagging,
+                    Unsigned(feeds.drained_version), Unsigned(feeds.refused_feed), feeds.refusal}};
 }
 
 wire::ServerReport ToWire(const ServerReport& report) {
@@ -102,6 +114,7 @@ wire::ReplicaDetail ToWire(const ReplicaDetail& detail) {
   out.verdict = detail.verdict;
   out.split_row = detail.split_row;
   out.traffic = TrafficToWire(detail.traffic);
+  out.lag_ms = detail.lag_ms;
   return out;
 }
 
@@ -113,7 +126,8 @@ ReplicaDetail FromWire(const wire::ReplicaDetail& detail) {
           .untrimmed = detail.untrimmed,
           .verdict = detail.verdict,
           .split_row = detail.split_row,
-          .traffic = TrafficFromWire(detail.traffic)};
+          .traffic = TrafficFromWire(detail.traffic),
+          .lag_ms = detail.lag_ms};
 }
 
 wire::ServerUsage ToWire(const ServerUsage& usage) {

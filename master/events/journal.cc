@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/feeds.h"
 #include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "common/text.h"
@@ -65,6 +66,27 @@ void LogRegion(const Schema& schema, const RegionRecord& old, const RegionRecord
   LOG_IF(INFO, region.id == merge.lower)
       << fmt::format("regions {} and {} will {}merge into {}", merge.lower, merge.upper,
                      is != nullptr ? "" : "not ", merge.merged);
+}
+
+// What happened and why, if it is about an index or a reshard.
+std::pair<std::string, std::string> NewsOfFeeds(const TableRecord& old, const TableRecord& table) {
+  const std::string& name = table.schema.name;
+  if (IsFedTable(old.schema.name)) return {fmt::format("table '{}' was resharded", name), ""};
+  if (table.reshard && !old.reshard) return {fmt::format("resharding '{}' began", name), kAskedFor};
+  if (old.reshard && !table.reshard)
+    return {fmt::format("resharding '{}' was given up", name), table.reshard_failure};
+  for (const Index& index : table.schema.indexes) {
+    const Index* before = old.schema.FindIndex(index.name);
+    if (before != nullptr && *before == index) continue;
+    if (index.ready) return {fmt::format("index '{}' is ready", index.name), ""};
+    return {fmt::format("index '{}' is being built", index.name),
+            before == nullptr ? kAskedFor : "its table has other rows now, or it was lost"};
+  }
+  for (const Index& index : old.schema.indexes) {
+    if (table.schema.FindIndex(index.name) == nullptr)
+      return {fmt::format("index '{}' was dropped", index.name), ""};
+  }
+  return {};
 }
 
 std::string_view FateOf(const TableRecord& old, const TableRecord& table) {
@@ -129,6 +151,9 @@ void Journal::NoteMembers(const Members& before, const Members& after) {
 void Journal::NoteTable(const ClusterMap& before, const MapChange& step, const TableRecord& table) {
   const TableRecord* old = before.FindTable(table.id);
   if (old == nullptr || (old->state == table.state && old->schema == table.schema)) return;
+  if (IsFedTable(table.schema.name)) return;
+  if (const auto [text, reason] = NewsOfFeeds(*old, table); !text.empty())
+    return Add("table", table.schema.name, text, reason);
   // A table that makes way for its successor is no news of its own.
   if (old->schema.truncating != table.schema.truncating ||
       (table.schema.truncating && step.tables.size() > 1))

@@ -8,6 +8,7 @@ namespace regiondb {
 
 Status DropTable(const ClusterState& state, const AdminRequest& request, TableId first_id,
                  Plan& plan) {
+  RETURN_IF_ERROR(CheckIsNotFed(request.table));
   MapChange step;  // With the twin of a truncate or a restore under way, if there is one.
   for (const auto& [id, table] : state.map.tables()) {
     if (table.first_id != first_id || table.state == TableState::kDropped) continue;

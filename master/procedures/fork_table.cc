@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/schema_rules.h"
 #include "master/procedures/table_steps.h"
 
@@ -48,6 +49,7 @@ void StartFork(TableRecord source, TableRecord table, const AdminRequest& reques
   table.source = source.id;
   ++table.schema.version;
   table.schema.enabled = true;
+  table.schema.reshard_id = 0;
   NoteRequest(table, request.id);
   NoteRequest(source, request.id);
   plan.steps.push_back({.tables = {std::move(source), std::move(table)}});
@@ -167,11 +169,13 @@ Status TakeSnapshot(const ClusterState& state, const AdminRequest& request,
     return CheckForked(state, *noted, request);
   if (IsHidden(request.table))
     return InvalidArgument("'{}' is a snapshot or a draft itself", request.table);
-  if (snapshot.starts_with(kDraftPrefix)) {
-    return InvalidArgument("a snapshot's name cannot start with '{}'", kDraftPrefix.substr(1));
+  if (snapshot.starts_with(kDraftPrefix) || IsFedTable(snapshot)) {
+    return InvalidArgument("a snapshot's name cannot start with '{}'",
+                           snapshot.substr(1, snapshot.find('.')));
   }
   ASSIGN_OR_RETURN(const TableRecord* const source, FindSettled(state.map, request.table));
   RETURN_IF_ERROR(CheckNameIsFree(state, snapshot));
+  if (source->schema.truncating) return CheckEnabled(source->schema);
   RETURN_IF_ERROR(CheckMayStop(state, *source));
   TableRecord table{.schema = source->schema};
   table.schema.name = snapshot;

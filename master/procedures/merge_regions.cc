@@ -146,7 +146,7 @@ Status CheckMerged(const ClusterState& state, const TableRecord& table,
 
 Status MergeRegions(const ClusterState& state, const AdminRequest& request, RegionId lower,
                     RegionId upper, const std::string& boundary, Plan& plan) {
-  ASSIGN_OR_RETURN(const TableRecord* const table, FindChangeable(state.map, request.table));
+  ASSIGN_OR_RETURN(const TableRecord* const table, FindMovable(state.map, request.table));
   if (FindByRequest(state.map, request.id) != nullptr) return CheckMerged(state, *table, boundary);
   ASSIGN_OR_RETURN(const RegionRecord* const below, FindRegionOf(state.map, *table, lower));
   ASSIGN_OR_RETURN(const RegionRecord* const above, FindRegionOf(state.map, *table, upper));

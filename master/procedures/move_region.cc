@@ -124,7 +124,7 @@ Status CheckMoved(const ClusterState& state, TableId table, RegionId id, ServerI
 
 Status MoveRegion(const ClusterState& state, const AdminRequest& request, RegionId id, ServerId to,
                   ServerId from, Plan& plan) {
-  ASSIGN_OR_RETURN(const TableRecord* const table, FindChangeable(state.map, request.table));
+  ASSIGN_OR_RETURN(const TableRecord* const table, FindMovable(state.map, request.table));
   if (FindByRequest(state.map, request.id) != nullptr) {
     return CheckMoved(state, table->id, id, to, from);
   }

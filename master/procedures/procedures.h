@@ -43,6 +43,19 @@ Status CloneSnapshot(const ClusterState& state, const AdminRequest& request,
 Status PublishDraft(const ClusterState& state, const AdminRequest& request, const std::string& name,
                     Plan& plan);
 
+Status CreateIndex(const ClusterState& state, const AdminRequest& request, const Index& index,
+                   Plan& plan);
+Status DropIndex(const ClusterState& state, const AdminRequest& request, const std::string& name,
+                 Plan& plan);
+// `split_keys` have passed SortSplitKeys.
+Status ReshardTable(const ClusterState& state, const AdminRequest& request, const Hashing& hashing,
+                    const std::vector<std::string>& split_keys, Plan& plan);
+Status CancelReshard(const ClusterState& state, const AdminRequest& request, Plan& plan);
+// These two are for master/resharder.h. `rest` is where the comparison goes on from, if it does.
+void AdvanceReshards(const ClusterState& state, int64_t wall_ms, Plan& plan);
+void NoteCompared(const ClusterState& state, TableId table, uint64_t reshard,
+                  const Result<std::optional<std::string>>& rest, Plan& plan);
+
 Status ChangeNamespace(const ClusterState& state, const AdminRequest& request,
                        const std::string& name, NamespaceChange change, const Notes& notes,
                        Plan& plan);
@@ -74,14 +87,17 @@ void AdvanceSplits(const ClusterState& state, Plan& plan);
 void AdvanceMerges(const ClusterState& state, Plan& plan);
 void AdvanceForks(const ClusterState& state, Plan& plan);
 void AdvanceBuilds(const ClusterState& state, Plan& plan);
+void AdvanceIndexes(const ClusterState& state, Plan& plan);
+void DropUnfedTables(const ClusterState& state, Plan& plan);
 void AdvanceDrops(const ClusterState& state, Plan& plan);
 void ForgetDeletedReplicas(const ClusterState& state, Plan& plan);
 void AdvanceMoves(const ClusterState& state, Plan& plan);
 void KeepReplicaCounts(const ClusterState& state, Plan& plan);
 void FinishDecommissions(const ClusterState& state, Plan& plan);
 
-inline constexpr auto kUpkeep = {
-    FailOver,     AdvanceSplits,         AdvanceMerges, AdvanceForks,      AdvanceBuilds,
-    AdvanceDrops, ForgetDeletedReplicas, AdvanceMoves,  KeepReplicaCounts, FinishDecommissions};
+inline constexpr auto kUpkeep = {FailOver,        AdvanceSplits,     AdvanceMerges,
+                                 AdvanceForks,    AdvanceBuilds,     AdvanceIndexes,
+                                 DropUnfedTables, AdvanceDrops,      ForgetDeletedReplicas,
+                                 AdvanceMoves,    KeepReplicaCounts, FinishDecommissions};
 
 }  // namespace regiondb

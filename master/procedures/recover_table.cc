@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/schema_rules.h"
 #include "master/placement.h"
 #include "master/procedures/table_steps.h"
@@ -79,12 +80,23 @@ std::string DescribeLoss(const ClusterState& state, const RegionRecord& region, 
       lost, best, last.index, last.epoch, region.epoch, hint);
 }
 
+// A stale replica may have missed their builds. Returns whether there are any.
+bool RestartLocalIndexes(Schema& schema) {
+  const uint64_t before = schema.version;
+  for (Index& index : schema.indexes) {
+    if (index.global || !schema.snapshot_of.empty()) continue;
+    index.id = ++schema.version;
+    index.ready = false;
+  }
+  return schema.version != before;
+}
+
 }  // namespace
 
 Status RecoverTable(const ClusterState& state, const AdminRequest& request,
                     std::vector<std::string>& losses, Plan& plan) {
   const TableRecord* table = state.map.FindLiveTable(request.table);
-  if (table == nullptr) return NoSuchTable(request.table);
+  if (table == nullptr) return IsFedTable(request.table) ? Status() : NoSuchTable(request.table);
   // One call forces once, however long it then waits and whatever fails meanwhile.
   const bool done = FindByRequest(state.map, request.id) != nullptr;
   Placer placer(state);
@@ -110,7 +122,13 @@ Status RecoverTable(const ClusterState& state, const AdminRequest& request,
   }
   if (!found.empty()) {
     TableRecord noted = *table;
+    // First, or a crash could leave an index that is ready, and does not fit the rows.
+    MapChange first;
+    RestartFeeds(state, *table, first);
+    if (RestartLocalIndexes(noted.schema)) first.tables.push_back(noted);
+    if (!first.tables.empty()) whole.steps.insert(whole.steps.begin(), std::move(first));
     NoteRequest(noted, request.id);
+    if (IsFedTable(request.table)) noted.state = TableState::kDropped;
     whole.Put(std::move(noted));
   }
   plan = std::move(whole);

@@ -85,7 +85,7 @@ Status SplitTable(const ClusterState& state, const AdminRequest& request,
 Status UnpinTable(const ClusterState& state, const AdminRequest& request,
                   const std::vector<std::string>& rows, Plan& plan) {
   if (FindByRequest(state.map, request.id) != nullptr) return {};
-  ASSIGN_OR_RETURN(const TableRecord* const table, FindChangeable(state.map, request.table));
+  ASSIGN_OR_RETURN(const TableRecord* const table, FindMovable(state.map, request.table));
   std::vector<const RegionRecord*> regions;
   for (const std::string& row : rows) {
     regions.push_back(state.map.Locate(table->id, {row}));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "common/text.h"
@@ -104,12 +105,26 @@ Result<const TableRecord*> FindSettled(const ClusterMap& map, std::string_view n
   return table;
 }
 
-Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name) {
+Status CheckIsNotFed(std::string_view name) {
+  if (!IsFedTable(name)) return {};
+  return InvalidArgument("'{}' is part of an index or a reshard, and follows its own table", name);
+}
+
+Result<const TableRecord*> FindMovable(const ClusterMap& map, std::string_view name) {
   ASSIGN_OR_RETURN(const TableRecord* const table, FindSettled(map, name));
   RETURN_IF_ERROR(CheckIsNoSnapshot(table->schema));
   for (const auto& [id, other] : map.tables()) {
     if (other.state != TableState::kBuilding || other.source != table->id) continue;
     return Busy("snapshot '{}' of table '{}' is being taken", other.schema.name, name);
+  }
+  return table;
+}
+
+Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name) {
+  ASSIGN_OR_RETURN(const TableRecord* const table, FindMovable(map, name));
+  RETURN_IF_ERROR(CheckIsNotFed(name));
+  if (table->reshard) {
+    return InvalidArgument("table '{}' is being resharded; wait for that, or cancel it", name);
   }
   return table;
 }

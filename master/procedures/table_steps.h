@@ -29,6 +29,8 @@ Status CheckNameIsFree(const ClusterState& state, const std::string& name);
 // The live table, unless it is about to be replaced.
 Result<const TableRecord*> FindSettled(const ClusterMap& map, std::string_view name);
 // Nor may it be a snapshot, or the source of a fork.
+Result<const TableRecord*> FindMovable(const ClusterMap& map, std::string_view name);
+// Nor may it be fed by another table, or be in a reshard.
 Result<const TableRecord*> FindChangeable(const ClusterMap& map, std::string_view name);
 
 Result<const RegionRecord*> FindRegionOf(const ClusterMap& map, const TableRecord& table,
@@ -83,5 +85,15 @@ RegionRecord Discard(const MergeIntent& attempt, TableId table);
 MapChange AskToMerge(RegionRecord lower, RegionRecord upper);
 // The two regions that a split's intent calls for.
 std::vector<RegionRecord> DaughtersOf(const RegionRecord& parent);
+
+Status CheckIsNotFed(std::string_view name);
+
+// How far the table's regions have come with a feed, from 0 to 100. It is 100 only if all are done.
+int32_t PercentBuilt(const ClusterState& state, const TableRecord& table, uint64_t feed);
+// The table as it is once it has no reshard, and serves again.
+TableRecord WithoutReshard(TableRecord table, std::string why);
+// For a table that has lost writes: drops the tables that it feeds, so that its indexes start
+// afresh.
+void RestartFeeds(const ClusterState& state, const TableRecord& table, MapChange& step);
 
 }  // namespace regiondb

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "common/feeds.h"
 #include "common/hashing.h"
 #include "common/json.h"
 #include "common/schema_rules.h"
 #include "common/text.h"
+#include "master/procedures/table_steps.h"
 #include "master/web/census.h"
 #include "regiondb/bytes.h"
 
@@ -166,6 +168,16 @@ std::string WorkUnderWay(const ClusterState& state, const Journal& journal) {
            .text = fmt::format("it is being {}, and has {}", table.source ? "linked" : "built",
                                Plural(regions.size(), "region"))});
     } else {
+      for (const uint64_t feed : table.schema.snapshot_of.empty() ? UnbuiltFeeds(table.schema)
+                                                                  : std::vector<uint64_t>()) {
+        const Index* index = FindIndex(table.schema, feed);
+        const std::string doing = index != nullptr
+                                      ? fmt::format("index '{}' is being built", index->name)
+                                      : "it is being resharded";
+        work.push_back({.table = name,
+                        .text = fmt::format("{}, with {}% of the rows done", doing,
+                                            PercentBuilt(state, table, feed))});
+      }
       for (const RegionRecord* region : regions) {
         const std::string doing = WorkOf(state, table.schema, *region);
         if (doing.empty()) continue;

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
 #include "regionserver/query/row_mutations.h"
 #include "regionserver/query/row_reader.h"
+#include "regionserver/storage/feed_keys.h"
 #include "regionserver/storage/keys.h"
 
 namespace regiondb {
@@ -47,6 +49,9 @@ Result<Replica::Access> EnterToRead(RegionCall& call) {
 
 Result<Replica::Access> EnterToWrite(const RegionCall& call) {
   Result<Replica::Access> access = Enter(call, Purpose::kWrite);
+  if (access.ok() && HasOutbox(access->state().rules.schema)) {
+    RETURN_IF_ERROR(call.replica.backlog().CheckLag(call.replica.context().now_ms()));
+  }
   if (access.status().code() != StatusCode::kTableDisabled) return access;
   // This refusal has no entry of its own, so it needs a lease, like a read.
   RETURN_IF_ERROR(Enter(call, Purpose::kRead).status());
@@ -64,9 +69,22 @@ struct Draft {
   std::string changes;
   Outcomes fresh;
   std::string& answers;
+  WriteId id;
+  std::vector<CarriedOutcome> carried;
 
   uint64_t size() const { return changes.size() + answers.size(); }
 };
+
+// So that a retry which comes after the switch takes effect once too.
+void CarryOver(uint64_t reshard, const Operation& mutation, const Outcome& outcome, int64_t now_ms,
+               Draft& draft) {
+  Outcomes one;
+  one.Add(mutation.position, outcome);
+  const std::string carried = CarriedOutcome{draft.id, one.packed()}.Encode();
+  keys::OutboxRecord{
+      keys::OutboxRecord::kOutcome, reshard, mutation.row, carried, now_ms, mutation.position}
+      .AppendTo(draft.changes);
+}
 
 // A row's mutations keep their order however often a batch is cut short, since each one's outcome
 // is recorded, whatever it was.
@@ -80,9 +98,15 @@ Status MutateRow(const Replica::Access& access, std::span<const Operation> mutat
       ASSIGN_OR_RETURN(const Outcome outcome, row.Apply(mutation));
       PutOutcome(draft.answers, outcome);
       draft.fresh.Add(mutation.position, outcome);
+      const uint64_t reshard = access.state().rules.schema.reshard_id;
+      // A refusal may be of the key itself, which could then not be shipped.
+      if (reshard != 0 &&
+          CheckStoredKey(access.state().rules.schema.hashing, limits, mutation.row).ok())
+        CarryOver(reshard, mutation, outcome, now_ms, draft);
     }
     if (draft.size() >= room) break;
   }
+  draft.carried.insert(draft.carried.end(), row.carried().begin(), row.carried().end());
   return row.Finish();
 }
 
@@ -164,7 +188,7 @@ Result<Replica::Receipt> StartMutations(const RegionCall& call,
   const auto locks = access.LockRows(mutations);
   ASSIGN_OR_RETURN(const Outcomes done, access.Done(id));
   const int64_t now_ms = call.replica.context().now_ms();
-  Draft draft{.done = done.ByPosition(), .answers = outcomes};
+  Draft draft{.done = done.ByPosition(), .answers = outcomes, .id = id};
   auto first = mutations.begin();
   while (first != mutations.end() && draft.size() < room) {
     const auto last = std::find_if(first, mutations.end(),
@@ -179,7 +203,7 @@ Result<Replica::Receipt> StartMutations(const RegionCall& call,
   call.replica.traffic().Note({mutations.begin(), first}, /*writes=*/true, MeterTime(call));
   const uint64_t used = draft.size() + (draft.fresh.packed().empty() ? 0 : kRoomPerEntry);
   room -= std::min(room, used);
-  return access.Append(std::move(draft.changes), id, draft.fresh);
+  return access.Append(std::move(draft.changes), id, draft.fresh, draft.carried);
 }
 
 Result<Replica::Receipt> StartRangeDelete(const RegionCall& call, const KeyRange& rows,
@@ -221,6 +245,22 @@ Result<Page> ServePage(RegionCall& call, const PageRequest& request, std::string
                    : TakePageRow(first).key,
       1 + page->whole_rows / kScannedRowsPerOperation, TrafficWindow::Kind::kScan, MeterTime(call));
   return page;
+}
+
+Result<IndexPage> ServeIndex(RegionCall& call, const IndexPageRequest& request) {
+  ASSIGN_OR_RETURN(const Replica::Access access, EnterToRead(call));
+  RETURN_IF_ERROR(CheckHolds(access.state(), {request.rows.start}));
+  Result<IndexPage> page = ReadIndexPage(access.store(), access.state(), request);
+  RETURN_IF_ERROR(call.replica.NoteRead(page.status()));
+  return page;
+}
+
+Result<OutboxMark> MarkOutbox(RegionCall& call, std::string_view row) {
+  ASSIGN_OR_RETURN(const Replica::Access access, EnterToRead(call));
+  const ReplicaState& state = access.state();
+  RETURN_IF_ERROR(CheckHolds(state, {row}));
+  const bool ships = HasOutbox(state.rules.schema) && state.rules.schema.snapshot_of.empty();
+  return OutboxMark{ships ? call.replica.facts().applied : LogIndex(), state.range.stop};
 }
 
 }  // namespace regiondb

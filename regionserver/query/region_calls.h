@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "common/operations.h"
+#include "regionserver/query/index_page.h"
 #include "regionserver/query/scan_page.h"
 #include "regionserver/replica.h"
 
@@ -39,5 +40,13 @@ Result<Replica::Receipt> StartRangeDelete(const RegionCall& call, const KeyRange
                                           const WriteId& id, std::string& outcomes);
 
 Result<Page> ServePage(RegionCall& call, const PageRequest& request, std::string_view selection);
+
+Result<IndexPage> ServeIndex(RegionCall& call, const IndexPageRequest& request);
+
+struct OutboxMark {
+  LogIndex through;  // Every acknowledged write is at or below it. None if there is no outbox.
+  std::string region_stop;
+};
+Result<OutboxMark> MarkOutbox(RegionCall& call, std::string_view row);
 
 }  // namespace regiondb

@@ -4,10 +4,12 @@
 #include <atomic>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/filter/matcher.h"
 #include "common/hashing.h"
 #include "common/schema_rules.h"
 #include "regiondb/bytes.h"
+#include "regionserver/storage/keys.h"
 
 namespace regiondb {
 namespace {
@@ -34,6 +36,7 @@ Result<std::string> Incremented(std::optional<std::string_view> value, const Ste
 
 bool Satisfies(const Step& condition, bool present, std::string_view value) {
   if (condition.kind == StepKind::kIfEmpty) return value.empty();
+  if (condition.kind == StepKind::kIfNotAbove) return value <= condition.value;
   const auto* const compare = std::ranges::find(kComparingSteps, condition.kind);
   if (compare == kComparingSteps.end()) return present == (condition.kind == StepKind::kIfPresent);
   return present && Holds(static_cast<Compare>(compare - kComparingSteps.begin()),
@@ -54,7 +57,9 @@ RowMutations::RowMutations(const Replica::Access& access, std::string_view row,
 }
 
 Result<std::vector<Step>> RowMutations::Decode(const Operation& mutation) const {
-  RETURN_IF_ERROR(CheckStoredKey(rules_.schema.hashing, limits_, mutation.row));
+  // An entry is longer than the key that it holds.
+  if (!IsIndexTable(rules_.schema.name))
+    RETURN_IF_ERROR(CheckStoredKey(rules_.schema.hashing, limits_, mutation.row));
   ASSIGN_OR_RETURN(std::vector<Step> steps, DecodeSteps(mutation.steps, limits_));
   for (const Step& step : steps) {
     const std::string_view family = ColumnName::Parse(step.column).family;
@@ -73,6 +78,12 @@ Outcome RowMutations::Refuse(const Status& why) {
 Result<Outcome> RowMutations::Apply(const Operation& mutation) {
   const Result<std::vector<Step>> steps = Decode(mutation);
   if (!steps.ok()) return Refuse(steps.status());
+  if (steps->front().kind == StepKind::kRemember) {
+    const std::optional<CarriedOutcome> carried = CarriedOutcome::Decode(steps->front().value);
+    if (!carried) return Refuse(InvalidArgument("malformed outcome"));
+    carried_.push_back(*carried);
+    return Outcome{OutcomeKind::kDone};
+  }
   ASSIGN_OR_RETURN(const bool hold, ConditionsHold(*steps));
   if (!hold) return Outcome{OutcomeKind::kConditionFailed};
 
@@ -143,7 +154,8 @@ Status RowMutations::StartOver() {
   RETURN_IF_ERROR(Finish());
   editor_.reset();
   ForEachChange(std::string_view(out_).substr(start), [this](const Change& change) {
-    view_.pending.insert_or_assign(std::string(change.key), change.value);
+    if (change.key.starts_with(keys::kRowTag))
+      view_.pending.insert_or_assign(std::string(change.key), change.value);
   });
   editor_.emplace(row_, *view_.store, view_.pending, rules_, now_ms_);
   return {};

@@ -23,6 +23,7 @@ class RowMutations {
   // The outcome's bytes last until the next call. An error is the store's, not the mutation's.
   Result<Outcome> Apply(const Operation& mutation);
   Status Finish();
+  const std::vector<CarriedOutcome>& carried() const { return carried_; }
 
  private:
   Result<std::vector<Step>> Decode(const Operation& mutation) const;
@@ -41,6 +42,7 @@ class RowMutations {
   std::optional<RowEditor> editor_;
   bool edited_ = false;
   std::string bytes_;
+  std::vector<CarriedOutcome> carried_;
 };
 
 }  // namespace regiondb

@@ -3,9 +3,11 @@
 #include <thread>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/files.h"
 #include "regionserver/pacer.h"
 #include "regionserver/replica_stream.h"
+#include "regionserver/storage/feed_keys.h"
 #include "regionserver/storage/keys.h"
 #include "regionserver/storage/replica_folder.h"
 
@@ -137,6 +139,12 @@ Result<bool> HasForeignRows(const Replica& replica) {
   bool found = on_row() && cursor.key() < own.start;
   cursor.Seek(own.stop);
   found = found || on_row();
+  for (cursor.Seek(keys::IndexPrefix(0));
+       !found && cursor.valid() && cursor.key().starts_with(keys::kIndexTag);) {
+    const uint64_t index = Decoder(cursor.key().substr(1)).Fixed64();
+    found = FindIndex(state->rules.schema, index) == nullptr;
+    cursor.Seek(keys::IndexPrefix(index + 1));
+  }
   RETURN_IF_ERROR(cursor.status());
   return found;
 }

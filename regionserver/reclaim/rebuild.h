@@ -11,6 +11,7 @@
 namespace regiondb {
 
 // Whether its store has rows outside its range, as a daughter's does at first.
+// The entries of a dropped index count too.
 Result<bool> HasForeignRows(const Replica& replica);
 
 // Fills a new store from a ReplicaStream, at a limited rate, and then switches to it. It never

@@ -173,6 +173,10 @@ void Reclaimer::RunOnce() {
     if (phase != ReplicaPhase::kServing && phase != ReplicaPhase::kFollowing) continue;
     // A snapshot's files are shared, so rewriting them would take space and not give it back.
     if (facts.state && !facts.state->rules.schema.snapshot_of.empty()) continue;
+    if (const uint64_t version = facts.report.schema_version;
+        std::exchange(notes.schema_version, version) != version) {
+      notes.trimmed = false;  // An index may have been dropped.
+    }
     // Small replicas follow one another without waiting for the next round.
     if (Remaining(measure_again_) <= kLongestPause) std::this_thread::sleep_until(measure_again_);
     const Status status = notes.trimmed ? Reclaim(replica, notes) : Trim(replica, notes);

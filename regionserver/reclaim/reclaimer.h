@@ -32,6 +32,7 @@ class Reclaimer {
   struct Notes {
     ReplicaName name;
     bool trimmed = false;
+    uint64_t schema_version = 0;
     Deadline not_before;
     // Of the last time that it was measured, or of when it was first seen.
     Clock::time_point looked = Clock::now();

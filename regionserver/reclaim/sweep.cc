@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/units.h"
 #include "regionserver/storage/keys.h"
 #include "regionserver/storage/row_editor.h"
@@ -97,6 +98,7 @@ Result<Replica::Receipt> StartStep(Replica& replica, const std::string& from, De
                                    SweepStep& step) {
   ASSIGN_OR_RETURN(const Replica::Access access, replica.Enter(Replica::Purpose::kWrite, deadline));
   const ReplicaState& state = access.state();
+  RETURN_IF_ERROR(CheckNotStopped(state.rules.schema));
   const int64_t now_ms = replica.context().now_ms();
   Finder finder(state.rules, now_ms);
   RETURN_IF_ERROR(replica.NoteRead(

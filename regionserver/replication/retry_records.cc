@@ -50,6 +50,41 @@ std::map<uint64_t, Outcome> Outcomes::ByPosition() const {
   return outcomes;
 }
 
+std::string CarriedOutcome::Encode() const {
+  std::string bytes;
+  PutBytes(bytes, id.session);
+  PutVarint(bytes, id.call);
+  PutVarint(bytes, id.first_sent_ms);
+  return bytes.append(outcomes);
+}
+
+std::optional<CarriedOutcome> CarriedOutcome::Decode(std::string_view bytes) {
+  Decoder in(bytes);
+  const CarriedOutcome carried{{in.Bytes(), in.Varint(), in.Int64()}, in.rest()};
+  in.Varint();
+  TakeOutcome(in);
+  return in.ok() && in.done() ? std::optional(carried) : std::nullopt;
+}
+
+std::string RetryRecords::Adopt(std::span<const CarriedOutcome> carried, int64_t now_ms) {
+  std::map<std::string_view, std::pair<WriteId, std::string>> latest;
+  for (const auto& [id, outcomes] : carried) {
+    auto& [known, packed] = latest.try_emplace(id.session, id, "").first->second;
+    if (id.call < known.call) continue;
+    if (id.call > known.call) packed.clear();
+    known = id;
+    packed += outcomes;
+  }
+  std::string changes;
+  for (const auto& [session, call] : latest) {
+    const Result<std::string> record = Record(call.first, Outcomes(call.second), now_ms);
+    if (!record.ok()) continue;  // A retry would get the same error.
+    ForEachChange(*record, [this](const Change& change) { Observe(change).OrDie(); });
+    changes += *record;
+  }
+  return changes;
+}
+
 Result<RetryRecords> RetryRecords::Load(const RegionStore& store) {
   RetryRecords retries;
   Cursor cursor = store.NewCursor(RegionStore::Caching::kBypass);

@@ -37,6 +37,15 @@ class Outcomes {
   std::string packed_;
 };
 
+// What became of a write to a table that is being resharded, on its way to the row's next region.
+struct CarriedOutcome {
+  WriteId id;
+  std::string_view outcomes;  // As Outcomes packs them.
+
+  std::string Encode() const;
+  static std::optional<CarriedOutcome> Decode(std::string_view bytes);  // It borrows from them.
+};
+
 // What became of the operations of each session's latest call, so that a retry takes effect once
 // and gets the same answer. The records are written in the same entry as the rows, so backups and
 // daughters have them too. Only a primary keeps this mirror of them. Not thread-safe.
@@ -54,6 +63,9 @@ class RetryRecords {
   // The changes that record these outcomes and drop a few expired records. Nothing changes here
   // until those are passed to Observe.
   Result<std::string> Record(const WriteId& id, const Outcomes& outcomes, int64_t now_ms) const;
+
+  // Takes in those whose calls are not over, and returns the changes that record them.
+  std::string Adopt(std::span<const CarriedOutcome> carried, int64_t now_ms);
 
   // Mirrors a change that the log or the store holds. Other keys are ignored.
   Status Observe(const Change& change);

@@ -9,10 +9,12 @@
 
 namespace regiondb::keys {
 
-// The first byte says what a key is. 0x20 and 0x30 are kept for local indexes and outboxes.
+// The first byte says what a key is. feed_keys.h has the two in the middle.
 // A replica's own records come last: every flush holds some, and there they do not make the files
 // of an ascending load overlap.
 inline constexpr char kRowTag = 0x10;
+inline constexpr char kIndexTag = 0x20;
+inline constexpr char kOutboxTag = 0x30;
 inline constexpr char kOwnTag = 0x40;
 
 inline constexpr std::string_view kApplied = "@applied";
@@ -29,6 +31,9 @@ std::string PastRow(std::string_view row);
 
 // The keys of the rows in `rows`. Neither bound is open.
 KeyRange OfRows(const KeyRange& rows);
+
+// Those of every local index, and of the outbox.
+inline KeyRange OfFeeds() { return {{kIndexTag}, {kOwnTag}}; }
 
 // Sets `row` from a head or chunk key. False if the key is neither.
 bool ParseRow(std::string_view key, std::string& row);

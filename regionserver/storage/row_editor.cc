@@ -4,6 +4,10 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/feeds.h"
+#include "common/hashing.h"
+#include "common/index_entries.h"
+#include "regionserver/storage/feed_keys.h"
 #include "regionserver/storage/keys.h"
 #include "regionserver/storage/row_value.h"
 
@@ -39,7 +43,8 @@ std::string Pack(RowValue::Kind kind, Iterator first, Iterator last) {
 
 RowEditor::RowEditor(std::string_view row, const RegionStore& store, const ChangeMap& pending,
                      const CellRules& rules, int64_t now_ms)
-    : head_key_(keys::Head(row)),
+    : row_(row),
+      head_key_(keys::Head(row)),
       store_(store),
       pending_(pending),
       rules_(rules),
@@ -117,7 +122,59 @@ Status RowEditor::LoadHead() {
   if (!head_) return {};
   ASSIGN_OR_RETURN(const RowValue head, RowValue::ParseHead(*head_));
   partial_ = head.kind == RowValue::kWideHead;
-  return partial_ ? Status() : LoadCells(head.body);
+  RETURN_IF_ERROR(partial_ ? LoadIndexedColumns() : LoadCells(head.body));
+  for (const Index& index : rules_.schema.indexes) entries_before_.push_back(EntryIn(index));
+  return {};
+}
+
+Status RowEditor::LoadIndexedColumns() {
+  for (const Index& index : rules_.schema.indexes) {
+    for (const IndexColumn& column : index.columns) {
+      const ColumnName name = ColumnName::Parse(column.column);
+      RETURN_IF_ERROR(
+          LoadChunks(keys::PositionsOfColumn(name.family, name.qualifier.value_or(""))));
+    }
+  }
+  return {};
+}
+
+// By the cells that are stored, expired or not. So an entry goes in the write that removes its
+// cell.
+std::string RowEditor::EntryIn(const Index& index) const {
+  const std::optional<std::string> values = EncodeValues(index, [this](const std::string& name) {
+    const ColumnName parts = ColumnName::Parse(name);
+    const Column column{parts.family, parts.qualifier.value_or("")};
+    const auto newest = Newest(column);
+    return In(column, newest) ? std::optional(newest->value) : std::nullopt;
+  });
+  return values ? EntryOf(*values, UserKey(rules_.schema.hashing, row_)) : "";
+}
+
+void RowEditor::NoteEntry(const Index& index, std::string_view entry, bool present,
+                          std::string& out) const {
+  if (entry.empty()) return;
+  if (index.global) {
+    return keys::OutboxRecord{keys::OutboxRecord::kEntry, index.id, entry, present ? "+" : "",
+                              now_ms_}
+        .AppendTo(out);
+  }
+  PutChange(out, {keys::IndexPrefix(index.id).append(entry),
+                  present ? std::optional<std::string_view>("") : std::nullopt});
+}
+
+void RowEditor::NoteRowChanged(std::string& out) const {
+  keys::OutboxRecord{keys::OutboxRecord::kRow, rules_.schema.reshard_id, row_, "", now_ms_}
+      .AppendTo(out);
+}
+
+Status RowEditor::Announce(uint64_t feed, std::string& out) {
+  if (const Index* index = FindIndex(rules_.schema, feed)) {
+    RETURN_IF_ERROR(LoadHead());
+    NoteEntry(*index, EntryIn(*index), true, out);
+  } else if (feed == rules_.schema.reshard_id) {
+    NoteRowChanged(out);
+  }
+  return {};
 }
 
 Status RowEditor::LoadCells(std::string_view packed) {
@@ -263,6 +320,20 @@ void RowEditor::DropDeadCells() {
 
 Status RowEditor::Finish(uint64_t nonce, std::string& out) {
   if (!head_loaded_) return {};
+  RETURN_IF_ERROR(WriteRow(nonce, out));
+  const std::vector<Index>& indexes = rules_.schema.indexes;
+  entries_before_.resize(indexes.size());
+  for (size_t i = 0; i < indexes.size(); ++i) {
+    const std::string entry = EntryIn(indexes[i]);
+    if (entry == entries_before_[i]) continue;
+    NoteEntry(indexes[i], entries_before_[i], false, out);
+    NoteEntry(indexes[i], entry, true, out);
+  }
+  if (rules_.schema.reshard_id != 0) NoteRowChanged(out);
+  return {};
+}
+
+Status RowEditor::WriteRow(uint64_t nonce, std::string& out) {
   DropDeadCells();
   const bool small = SizeOf(cells_.begin(), cells_.end()) <= kMaxChunkSize;
   if (partial_ && deleted_ && small) {

@@ -40,7 +40,11 @@ class RowEditor {
   // A copy that lasts as long as the editor.
   std::string_view Keep(std::string_view bytes);
 
-  // Appends the changes to `out`. A wide row stores `nonce`, which must differ from write to write.
+  // Appends what a new feed needs to learn of the row, which no step has changed.
+  Status Announce(uint64_t feed, std::string& out);
+
+  // Appends the changes to `out`, with those of its table's feeds. A wide row stores `nonce`, which
+  // must differ from write to write.
   Status Finish(uint64_t nonce, std::string& out);
 
  private:
@@ -52,6 +56,7 @@ class RowEditor {
   };
 
   Status LoadHead();
+  Status LoadIndexedColumns();
   Status LoadCells(std::string_view packed);
   Status LoadChunks(const KeyRange& positions);
   Result<StoredChunk> NextChunk(std::string_view from);
@@ -67,11 +72,17 @@ class RowEditor {
   Status DeleteColumnsIn(std::optional<std::string_view> family, const Step& step);
   Status DeleteEverything();
 
+  std::string EntryIn(const Index& index) const;  // Empty if it has none.
+  void NoteEntry(const Index& index, std::string_view entry, bool present, std::string& out) const;
+  void NoteRowChanged(std::string& out) const;
+
   void DropDeadCells();
+  Status WriteRow(uint64_t nonce, std::string& out);
   void WriteChunks(std::string& out);
   void WriteChunk(std::string_view position, Cells::iterator first, Cells::iterator last,
                   std::string& out);
 
+  const std::string_view row_;
   const std::string head_key_;
   const RegionStore& store_;
   const ChangeMap& pending_;
@@ -81,6 +92,7 @@ class RowEditor {
 
   bool head_loaded_ = false;
   std::optional<std::string> head_;
+  std::vector<std::string> entries_before_;  // By index. None if there was no row.
   std::optional<Cursor> cursor_;
   bool partial_ = false;  // There may be stored cells that are not in `cells_`.
   bool deleted_ = false;  // Some step was a delete.

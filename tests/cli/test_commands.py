@@ -33,8 +33,9 @@ class Commands(ClusterTest):
             "127.0.0.1:7501": f"127.0.0.1:{cluster.base_port + 101}",
         }
         order = ["create", "put", "import", "move", "merge", "label", "place", "decommission",
-                 "snapshot create"]
-        ending = ["snapshot delete", "disable", "enable", "truncate", "drop", "recover-map"]
+                 "snapshot create", "index create"]
+        ending = ["index drop", "snapshot delete", "disable", "enable", "truncate", "drop",
+                  "create", "reshard", "recover-map"]
         for number in (5, 6, 7):
             cluster.ok("label", number, "cold")
         for number in range(4, 9):
@@ -45,7 +46,7 @@ class Commands(ClusterTest):
             words = [files.get(word, word) for word in examples[name]]
             result = run(ROOT / "bin/regiondb", "--dir", cluster.dir, *words)
             self.assertEqual(result.returncode, 0, f"{name}: {result.stderr}")
-        self.assertGreaterEqual(len(examples), 46)
+        self.assertGreaterEqual(len(examples), 51)
 
     def test_any_bytes_go_in_and_come_out(self):
         table = self.new_table()

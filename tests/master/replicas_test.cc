@@ -189,6 +189,21 @@ TEST_F(Replicas, AStaleReplicaIsTakenOnlyByForce) {
   EXPECT_FALSE(region().forced);
 }
 
+TEST_F(Replicas, AForcedRecoveryBuildsLocalIndexesAgain) {
+  TableRecord table = *state_.map.FindLiveTable("t");
+  table.schema.indexes = {{.name = "i", .columns = {{"f:v"}}, .id = 1, .ready = true}};
+  state_.Apply({.tables = {table}});
+  SetLive({false, false, false, true});
+  std::vector<std::string> losses;
+  std::ignore = Run([&](const auto& state, Plan& plan) {
+    return RecoverTable(state, {1, "t"}, losses, plan);
+  });
+  ASSERT_EQ(losses.size(), 1);
+  const Index& index = state_.map.FindLiveTable("t")->schema.indexes.at(0);
+  EXPECT_FALSE(index.ready);
+  EXPECT_GT(index.id, table.schema.version);
+}
+
 TEST_F(Replicas, AForcedPrimaryThatFailsLeavesTheNextBestToBeForced) {
   SetLive({true, false, false});
   state_.health = {{k2, {.lost = true}}, {k3, {.lost = true}}};

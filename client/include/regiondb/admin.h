@@ -48,6 +48,20 @@ struct RegionName {
   uint64_t id = 0;
 };
 
+struct IndexInfo {
+  std::string table;
+  Index index;
+  int32_t percent = 0;  // Of the rows that were there before it, how many it has.
+  int64_t lag_ms = 0;   // For a global one: the age of the oldest change that it lacks.
+};
+
+struct ReshardInfo {
+  std::string table;
+  Hashing hashing;      // That it will have.
+  std::string stage;    // "copying", "comparing" or "switching".
+  int32_t percent = 0;  // Of the rows, how many are copied.
+};
+
 struct ClusterInfo {
   std::string id;
   std::vector<MasterInfo> masters;           // None is active if none answered.
@@ -59,6 +73,8 @@ struct ClusterInfo {
   bool balancing = false;
   std::vector<GatewayInfo> gateways{};
   std::string web{};  // The URL of the active master's page, if a master is active.
+  std::vector<IndexInfo> indexes{};
+  std::vector<ReshardInfo> reshards{};
 };
 
 struct SnapshotInfo {
@@ -142,6 +158,15 @@ class Admin {
   Status TruncateTable(std::string_view table) const;
   Status DropTable(std::string_view table) const;
 
+  // Returns once it is built. Reads and writes go on meanwhile.
+  Status CreateIndex(std::string_view table, const Index& index) const;
+  Status DropIndex(std::string_view table, std::string_view index) const;
+
+  // Copies the table into another scheme while it serves, and switches over. Clients see one short
+  // delay. If that reshard is under way already, this waits for it.
+  Status Reshard(std::string_view table, const ReshardSpec& spec) const;
+  Status CancelReshard(std::string_view table) const;
+
   // Keeps the table's rows, each region's as of one instant, by hard links and while writes go on.
   // It has every write that was acknowledged before the call.
   Status TakeSnapshot(std::string_view table, std::string_view snapshot) const;
@@ -215,6 +240,10 @@ class Admin {
   // Has every in-sync replica of each region read all that it held at one log index, and compares
   // their checksums. Returns what differs or is damaged. The timeout is for each region.
   Result<std::vector<std::string>> CompareReplicas(std::string_view table = "") const;
+
+  // Reads each ready index and its table, and returns some of the rows on which they differ. It
+  // takes 8 bytes of memory for each row.
+  Result<std::vector<std::string>> CompareIndexes(std::string_view table = "") const;
 
   // For each region that has no usable in-sync replica left: what going on without one would lose.
   Result<std::vector<std::string>> PlanRecovery(std::string_view table) const;

@@ -34,6 +34,10 @@ struct ScanOptions {
   // Go on from here: what Scanner::token gave for a scan with the same range, direction and filter.
   // The limit still counts from that scan's start.
   std::string resume{};
+
+  // If the filter asks for one value in an indexed column, read only the rows that the index names.
+  // The result is the same, but a row that is written during the scan is less likely to show.
+  bool use_indexes = false;
 };
 
 struct RowPage {

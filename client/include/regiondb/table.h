@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "regiondb/index_query.h"
 #include "regiondb/key_range.h"
 #include "regiondb/mutation.h"
 #include "regiondb/read_options.h"
@@ -84,6 +85,13 @@ class Table {
 
   // The scan's next `rows` rows, from `options.resume`.
   Result<RowPage> ScanPage(const ScanOptions& options, uint64_t rows) const;
+
+  // A page of the rows that the index finds. Each matched when it was read. If the index is still
+  // being built, it waits for the timeout. A page with a `next` may turn out to be the last with
+  // any rows.
+  Result<RowPage> LookUp(std::string_view index, const IndexQuery& query) const;
+  // Until the global indexes have every write that was acknowledged before the call.
+  Status AwaitIndexes() const;
 
   // For batch jobs. These two refuse a limit, and a filter that depends on order.
   //

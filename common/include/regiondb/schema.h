@@ -45,7 +45,7 @@ struct SplitSettings {
   bool operator==(const SplitSettings&) const = default;
 };
 
-// How a hashed table spreads its rows. It is fixed when the table is created.
+// How a hashed table spreads its rows. Only Admin::Reshard changes it.
 //
 // A row's stored key is its bucket, in two big-endian bytes, and then its key. Regions are ranges
 // of stored keys; everything else takes and returns the keys themselves.
@@ -67,6 +67,26 @@ struct Placement {
   bool operator==(const Placement&) const = default;
 };
 
+struct IndexColumn {
+  std::string column;    // "family:qualifier".
+  bool decimal = false;  // Ordered as a number, such as 12 or -0.50, and not as bytes.
+
+  bool operator==(const IndexColumn&) const = default;
+};
+
+// Finds rows by their newest values. It has the rows that have all of its columns, with a number in
+// each decimal one. docs/indexes.md compares the two kinds.
+struct Index {
+  std::string name;
+  std::vector<IndexColumn> columns;
+  bool global = false;
+  // The cluster sets these two.
+  uint64_t id = 0;
+  bool ready = false;  // It has been built.
+
+  bool operator==(const Index&) const = default;
+};
+
 struct Schema {
   std::string name;
   uint64_t version = 0;  // Rises with every change.
@@ -80,8 +100,13 @@ struct Schema {
   // A snapshot is a table that never changes. These say of which table, and when it was begun.
   std::string snapshot_of{};
   int64_t snapshot_ms = 0;
+  std::vector<Index> indexes{};
+  uint64_t reshard_id = 0;  // Set while it is being resharded.
+  int64_t retries_from_ms =
+      0;  // Since a reshard, it knows only of the writes first sent after this.
 
   const Family* FindFamily(std::string_view family) const;
+  const Index* FindIndex(std::string_view index) const;
 
   bool operator==(const Schema&) const = default;
 };
@@ -115,6 +140,13 @@ struct TableSpec {
   // A hashed table takes this in place of split keys. By default, each bucket gets a region.
   std::optional<int32_t> regions{};
   std::string label{};  // Places the whole table.
+};
+
+// The same fields as in a TableSpec.
+struct ReshardSpec {
+  Hashing hashing{};
+  std::vector<std::string> split_keys{};
+  std::optional<int32_t> regions{};
 };
 
 struct TableChange {

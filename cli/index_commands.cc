@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "cli/progress.h"
+#include "cli/row_printer.h"
+#include "cli/watch.h"
+#include "common/schema_rules.h"
+#include "common/text.h"
+
+namespace regiondb::cli {
+namespace {
+
+constexpr uint64_t kRowsPerPage = 2000;
+
+Result<Index> ParseIndex(const Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  if (line.Has("local") == line.Has("global"))
+    return InvalidArgument("give either --local or --global; docs/indexes.md compares them");
+  Index index{.name = invocation.argument(1), .global = line.Has("global")};
+  ASSIGN_OR_RETURN(const std::vector<std::string> columns, line.List("on"));
+  ASSIGN_OR_RETURN(const std::vector<std::string> decimal, line.List("decimal"));
+  if (columns.empty()) return InvalidArgument("name its columns with --on");
+  for (const std::string& column : decimal) {
+    if (std::ranges::count(columns, column) == 0)
+      return InvalidArgument("--decimal: {} is not among the columns of --on", Quote(column));
+  }
+  for (const std::string& column : columns)
+    index.columns.push_back({column, std::ranges::count(decimal, column) > 0});
+  return index;
+}
+
+Status Create(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const std::string table, CanonicalTableName(invocation.table_name()));
+  ASSIGN_OR_RETURN(const Index index, ParseIndex(invocation));
+  ASSIGN_OR_RETURN(const Admin admin, invocation.patient_admin());
+  const auto describe = [&](const ClusterInfo& cluster) {
+    for (const IndexInfo& info : cluster.indexes) {
+      if (info.table == table && info.index.name == index.name)
+        return fmt::format("{}% built", info.percent);
+    }
+    return std::string();
+  };
+  RETURN_IF_ERROR(Watch(admin, describe, [&] { return admin.CreateIndex(table, index); }));
+  invocation.Report(fmt::format("Built the {} index '{}' of table '{}'.",
+                                index.global ? "global" : "local", index.name, table));
+  return {};
+}
+
+Status List(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  ASSIGN_OR_RETURN(ClusterInfo cluster, admin.DescribeCluster());
+  if (invocation.argument_count() > 0) {
+    ASSIGN_OR_RETURN(const Schema schema, admin.DescribeTable(invocation.table_name()));
+    std::erase_if(cluster.indexes,
+                  [&](const IndexInfo& info) { return info.table != schema.name; });
+  }
+  invocation.json() ? PrintLine(json::Array(cluster.indexes, IndexToJson))
+                    : PrintIndexes(cluster.indexes);
+  return {};
+}
+
+Status Drop(Invocation& invocation) {
+  const std::string& name = invocation.argument(1);
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR(admin.DropIndex(invocation.table_name(), name));
+  invocation.Report(fmt::format("Dropped index '{}'.", name));
+  return {};
+}
+
+Result<IndexQuery> ParseQuery(const Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  IndexQuery query{.wait = line.Has("wait"), .resume = line.Get("after").value_or("")};
+  if (line.Get("after") == "") return InvalidArgument("--after is empty");
+  for (const std::string& typed : line.All("equals")) {
+    ASSIGN_OR_RETURN(query.equals.emplace_back(), Unescape(typed));
+  }
+  ASSIGN_OR_RETURN(query.prefix, line.Bytes("prefix"));
+  ASSIGN_OR_RETURN(query.start, line.Bytes("start"));
+  ASSIGN_OR_RETURN(query.stop, line.Bytes("stop"));
+  if (query.start == "") query.start.reset();
+  if (query.stop == "") query.stop.reset();
+  ASSIGN_OR_RETURN(const ReadOptions read, ParseReadOptions(invocation));
+  query.columns = read.columns;
+  query.versions = read.versions;
+  return query;
+}
+
+Status Scan(Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  ASSIGN_OR_RETURN(IndexQuery query, ParseQuery(invocation));
+  ASSIGN_OR_RETURN(ValueCodec codec, ValueCodec::Parse(invocation));
+  ASSIGN_OR_RETURN(const auto limit, line.Integer("limit", 0, INT64_MAX));
+  ASSIGN_OR_RETURN(const auto page_size, line.Integer("page", 1, INT64_MAX));
+  if (limit && page_size) return InvalidArgument("give either --limit or --page");
+  const auto wanted = static_cast<uint64_t>(limit.value_or(page_size.value_or(INT64_MAX)));
+  ASSIGN_OR_RETURN(const Table table, invocation.table());
+
+  RowPrinter printer(invocation, std::move(codec));
+  uint64_t rows = 0;
+  for (bool more = true; more && rows < wanted; more = !query.resume.empty()) {
+    query.limit = std::min(wanted - rows, kRowsPerPage);
+    ASSIGN_OR_RETURN(const RowPage page, table.LookUp(invocation.argument(1), query));
+    for (const Row& row : page.rows) RETURN_IF_ERROR(printer.Print(row));
+    Progress::Count(rows += page.rows.size());
+    query.resume = page.next;
+    query.wait = false;
+  }
+  if (rows > 0) printer.Finish();
+  invocation.Report(fmt::format("({})", Plural(rows, "row")));
+  if (!page_size) return {};
+  if (!query.resume.empty()) invocation.Report("For the next page, add: --after " + query.resume);
+  if (invocation.json())
+    PrintLine(json::Object({{"next", query.resume.empty() ? "null" : json::Text(query.resume)}}));
+  return {};
+}
+
+}  // namespace
+
+std::string IndexToJson(const IndexInfo& info) {
+  const auto column = [](const IndexColumn& c) {
+    return json::Object({{"column", json::Bytes(c.column)}, {"decimal", json::Bool(c.decimal)}});
+  };
+  return json::Object({{"table", json::Text(info.table)},
+                       {"name", json::Text(info.index.name)},
+                       {"global", json::Bool(info.index.global)},
+                       {"columns", json::Array(info.index.columns, column)},
+                       {"ready", json::Bool(info.index.ready)},
+                       {"percent", std::to_string(info.percent)},
+                       {"lag_ms", std::to_string(info.lag_ms)}});
+}
+
+void PrintIndexes(const std::vector<IndexInfo>& indexes) {
+  TextTable table({"TABLE", "INDEX", "KIND", "STATE", "LAG", "COLUMNS"});
+  for (const auto& [name, index, percent, lag_ms] : indexes) {
+    std::vector<std::string> columns;
+    for (const IndexColumn& column : index.columns)
+      columns.push_back(Escape(column.column) + (column.decimal ? " (decimal)" : ""));
+    table.Add({name, index.name, index.global ? "global" : "local",
+               index.ready ? "ready" : fmt::format("{}% built", percent),
+               index.global ? fmt::format("{}ms", lag_ms) : "", Join(columns, ", ")});
+  }
+  table.Finish();
+}
+
+std::vector<Command> IndexCommands() {
+  return {
+      {.name = "index create",
+       .arguments = "TABLE NAME",
+       .summary = "Build an index, to find rows by their values",
+       .options = {{"on", "COLUMN,...", "its columns, in order", true},
+                   {"local", "",
+                    "kept with the rows: never behind, and a lookup asks every region"},
+                   {"global", "",
+                    "partitioned by value: a lookup asks one region, and it lags a little"},
+                   {"decimal", "COLUMN,...", "order these as numbers, and not as bytes", true}},
+       .notes = "The table serves meanwhile, and the build goes on if this command is stopped. The "
+                "index\n"
+                "has the rows that have all of its columns.",
+       .example = "index create users by-name --on info:name --global",
+       .run = Create},
+      {.name = "index scan",
+       .arguments = "TABLE INDEX",
+       .summary = "Find rows through an index, in the order of their values",
+       .options = {{"equals", "VALUE", "for the first column; repeat it for the next ones", true},
+                   {"prefix", "VALUE", "for the column after those: values that start with this"},
+                   {"start", "VALUE", "likewise: the lowest value, included"},
+                   {"stop", "VALUE", "likewise: the highest value, excluded"},
+                   {"wait", "", "have a global index catch up with every earlier write first"},
+                   {"limit", "N", "at most N rows"},
+                   {"page", "N", "stop after N rows, and print a token for the rest"},
+                   {"after", "TOKEN", "go on from a token; repeat the conditions"},
+                   {"columns", "C,...", "only these families or family:qualifier columns", true},
+                   {"versions", "N", "up to N versions of each column, with their timestamps"},
+                   Int64Option()},
+       .example = "index scan users by-name --equals Ada --wait",
+       .run = Scan},
+      {.name = "index list",
+       .arguments = "[TABLE]",
+       .summary = "List the indexes, with their progress and lag",
+       .example = "index list users",
+       .run = List},
+      {.name = "index drop",
+       .arguments = "TABLE INDEX",
+       .summary = "Delete an index",
+       .options = {{"yes", "", "accepted, and not needed: no row is lost"}},
+       .example = "index drop users by-name",
+       .run = Drop},
+  };
+}
+
+}  // namespace regiondb::cli

@@ -1,0 +1,21 @@
+#include "cli/watch.h"
+
+#include <future>
+
+#include "cli/progress.h"
+
+namespace regiondb::cli {
+
+Status Watch(const Admin& admin, const std::function<std::string(const ClusterInfo&)>& describe,
+             const std::function<Status()>& work) {
+  constexpr std::chrono::seconds kInterval(1);
+  std::future<Status> done = std::async(std::launch::async, work);
+  while (done.wait_for(kInterval) == std::future_status::timeout) {
+    if (const Result<ClusterInfo> cluster = admin.WithTimeout(kInterval).DescribeCluster();
+        cluster.ok())
+      Progress::Note(describe(*cluster));
+  }
+  return done.get();
+}
+
+}  // namespace regiondb::cli

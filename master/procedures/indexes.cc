@@ -1,0 +1,159 @@
+// An index is part of its table's schema, and each region builds its own share of it.
+//
+// One rule keeps a global index right through truncates, clones, restores and recoveries: if its
+// hidden table is missing, it gets a new id and a new one, and is built afresh.
+#include <algorithm>
+#include <set>
+
+#include "common/errors.h"
+#include "common/feeds.h"
+#include "common/schema_rules.h"
+#include "master/placement.h"
+#include "master/procedures/table_steps.h"
+
+namespace regiondb {
+namespace {
+
+// It goes where the table's first rows are.
+Schema SchemaOfIndex(const TableRecord& owner, uint64_t id) {
+  const SplitSettings& split = owner.schema.split;
+  Schema schema{.name = FedTableName(owner.id, owner.schema, id),
+                .version = 1,
+                .families = {{.name = std::string(kEntryFamily), .id = 1}},
+                .split = {.policy = "increasing",
+                          .max_region_size = split.max_region_size,
+                          .flush_size = split.flush_size},
+                .replicas = owner.schema.replicas};
+  if (const std::string_view label = LabelAt(owner.schema, ""); !label.empty())
+    schema.placements = {{.label = std::string(label)}};
+  return schema;
+}
+
+// The schema comes first: after a crash in between, the hidden table is missing again.
+void Renew(const ClusterState& state, TableRecord table, size_t at, Plan& plan) {
+  Index& index = table.schema.indexes[at];
+  index.id = ++table.schema.version;
+  index.ready = false;
+  const Schema schema = SchemaOfIndex(table, index.id);
+  plan.Put(std::move(table));
+  if (!StartBuild(state, {.schema = schema}, {}, /*min_in_sync=*/1, plan).ok())
+    plan.steps.pop_back();
+}
+
+// It plans one change to the table at most.
+void AdvanceIndexesOf(const ClusterState& state, const TableRecord& table, Plan& plan) {
+  for (size_t i = 0; i < table.schema.indexes.size(); ++i) {
+    const Index& index = table.schema.indexes[i];
+    if (index.global) {
+      const std::string name = FedTableName(table.id, table.schema, index.id);
+      const TableRecord* hidden = state.map.FindLiveTable(name);
+      if (hidden == nullptr && FindBuilding(state.map, name) == nullptr)
+        return Renew(state, table, i, plan);
+      if (hidden == nullptr) continue;
+      if (hidden->schema.replicas != table.schema.replicas) {
+        TableRecord altered = *hidden;
+        ++altered.schema.version;
+        altered.schema.replicas = table.schema.replicas;
+        plan.Put(std::move(altered));
+      }
+    }
+    if (index.ready || PercentBuilt(state, table, index.id) < 100) continue;
+    TableRecord built = table;
+    ++built.schema.version;
+    built.schema.indexes[i].ready = true;
+    return plan.Put(std::move(built));
+  }
+}
+
+TableRecord Dropped(TableRecord table) {
+  table.state = TableState::kDropped;
+  return table;
+}
+
+}  // namespace
+
+int32_t PercentBuilt(const ClusterState& state, const TableRecord& table, uint64_t feed) {
+  const std::vector<const RegionRecord*> regions = state.map.RegionsOf(table.id);
+  size_t sum = 0;
+  for (const RegionRecord* region : regions) {
+    const ReplicaReport* report = state.CurrentReport(*region, region->primary);
+    if (report == nullptr || region->forced) continue;
+    sum += report->feeds.PercentOf(feed);
+  }
+  return static_cast<int32_t>(sum / std::max<size_t>(regions.size(), 1));
+}
+
+void RestartFeeds(const ClusterState& state, const TableRecord& table, MapChange& step) {
+  for (const uint64_t feed : ShippedFeeds(table.schema)) {
+    const std::string name = FedTableName(table.id, table.schema, feed);
+    const TableRecord* fed = state.map.FindLiveTable(name);
+    if (fed == nullptr) fed = FindBuilding(state.map, name);
+    if (fed != nullptr) step.tables.push_back(Dropped(*fed));
+  }
+}
+
+Status CreateIndex(const ClusterState& state, const AdminRequest& request, const Index& index,
+                   Plan& plan) {
+  if (FindByRequest(state.map, request.id) != nullptr) {
+    const TableRecord* table = state.map.FindLiveTable(request.table);
+    const Index* made = table != nullptr ? table->schema.FindIndex(index.name) : nullptr;
+    if (made == nullptr) return NotFound("index '{}' was dropped meanwhile", index.name);
+    return made->ready ? Status()
+                       : OutcomeUnknown("index '{}' is {}% built", index.name,
+                                        PercentBuilt(state, *table, made->id));
+  }
+  ASSIGN_OR_RETURN(const TableRecord* const present, FindChangeable(state.map, request.table));
+  TableRecord table = *present;
+  ASSIGN_OR_RETURN(table.schema, AddIndex(table.schema, index));
+  NoteRequest(table, request.id);
+  if (index.global) {
+    RETURN_IF_ERROR(StartBuild(state, {.schema = SchemaOfIndex(table, table.schema.version)}, {},
+                               /*min_in_sync=*/1, plan));
+    plan.steps.back().tables.push_back(std::move(table));
+  } else {
+    plan.Put(std::move(table));
+  }
+  return {};
+}
+
+Status DropIndex(const ClusterState& state, const AdminRequest& request, const std::string& name,
+                 Plan& plan) {
+  if (const TableRecord* ours = FindByRequest(state.map, request.id)) {
+    return ours->state == TableState::kLive ? state.CheckOpen(*ours) : Status();
+  }
+  ASSIGN_OR_RETURN(const TableRecord* const present, FindChangeable(state.map, request.table));
+  TableRecord table = *present;
+  if (std::erase_if(table.schema.indexes, [&](const Index& index) { return index.name == name; }) ==
+      0) {
+    return NoSuchIndex(table.schema, name);
+  }
+  ++table.schema.version;
+  NoteRequest(table, request.id);
+  plan.Put(std::move(table));
+  return {};
+}
+
+void AdvanceIndexes(const ClusterState& state, Plan& plan) {
+  for (const auto& [id, table] : state.map.tables()) {
+    if (table.state != TableState::kLive || table.schema.truncating ||
+        !table.schema.snapshot_of.empty())
+      continue;
+    AdvanceIndexesOf(state, table, plan);
+  }
+}
+
+void DropUnfedTables(const ClusterState& state, Plan& plan) {
+  std::set<std::string> fed;
+  for (const auto& [id, table] : state.map.tables()) {
+    if (table.state != TableState::kLive) continue;
+    for (const uint64_t feed : ShippedFeeds(table.schema))
+      fed.insert(FedTableName(id, table.schema, feed));
+  }
+  for (const auto& [id, table] : state.map.tables()) {
+    if (table.state != TableState::kDropped && IsFedTable(table.schema.name) &&
+        !fed.contains(table.schema.name))
+      plan.Put(Dropped(table));
+  }
+}
+
+}  // namespace regiondb

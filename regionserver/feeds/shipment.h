@@ -1,0 +1,22 @@
+// Turns the front of a region's outbox into mutations. It may be done again, or late by a deposed
+// primary: each mutation has a version, and undoes nothing that is newer.
+#pragma once
+
+#include "regionserver/feeds/courier.h"
+#include "regionserver/replica.h"
+
+namespace regiondb {
+
+struct Shipment {
+  LogIndex floor;         // The backlog's, once it is delivered and `deletions` are committed.
+  int64_t oldest_ms = 0;  // Likewise.
+  std::string deletions;
+};
+
+// For both, `facts` are the replica's, from before the call.
+//
+// Puts the time of the outbox's first record in the replica's backlog.
+void NoteLag(Replica& replica, const Replica::Facts& facts);
+Result<Shipment> PackShipment(Replica& replica, const Replica::Facts& facts, Courier& courier);
+
+}  // namespace regiondb

@@ -1,0 +1,29 @@
+// One bounded step through a region's part of a local index.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "regionserver/replication/replica_state.h"
+#include "regionserver/storage/region_store.h"
+
+namespace regiondb {
+
+struct IndexPageRequest {
+  uint64_t index = 0;
+  KeyRange rows;
+  KeyRange entries;
+  size_t max_entries = 0;
+};
+
+struct IndexPage {
+  std::vector<std::string> entries;
+  std::optional<std::string> next;  // None at the end. An empty page is not the end.
+  std::string region_stop;
+};
+
+Result<IndexPage> ReadIndexPage(const RegionStore& store, const ReplicaState& state,
+                                const IndexPageRequest& request);
+
+}  // namespace regiondb

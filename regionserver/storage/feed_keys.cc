@@ -1,0 +1,82 @@
+#include "regionserver/storage/feed_keys.h"
+
+#include "common/feeds.h"
+#include "common/hashing.h"
+#include "common/index_entries.h"
+#include "regionserver/storage/changes.h"
+#include "regionserver/storage/keys.h"
+
+namespace regiondb::keys {
+namespace {
+
+std::string Numbered(std::string prefix, uint64_t number) {
+  PutFixed64(prefix, number);
+  return prefix;
+}
+
+std::optional<OutboxRecord> ParseKey(std::string_view key) {
+  Decoder in(key.substr(1));
+  OutboxRecord record;
+  record.version = LogIndex(in.Fixed64());
+  record.feed = in.Varint();
+  record.kind = static_cast<OutboxRecord::Kind>(in.Byte());
+  record.position = in.Varint();
+  record.subject = in.rest();
+  return in.ok() && record.kind <= OutboxRecord::kOutcome ? std::optional(record) : std::nullopt;
+}
+
+// One that cannot be read is kept, for its reader to report.
+bool IsOfRowIn(const Schema& schema, const KeyRange& rows, std::string_view entry) {
+  const std::optional<std::string> row = RowOfEntry(entry);
+  return !row || rows.Contains(schema.hashing.hashed() ? StoredKey(schema.hashing, *row) : *row);
+}
+
+}  // namespace
+
+std::string IndexPrefix(uint64_t index) { return Numbered({kIndexTag}, index); }
+std::string BuildMark(uint64_t feed) { return Numbered("@built/", feed); }
+std::string OutboxFrom(LogIndex version) { return Numbered({kOutboxTag}, version.value()); }
+
+void OutboxRecord::AppendTo(std::string& changes) const {
+  std::string key = OutboxFrom({});
+  PutVarint(key, feed);
+  PutByte(key, kind);
+  PutVarint(key, position);
+  std::string value;
+  PutVarint(value, time_ms);
+  PutChange(changes, {key.append(subject), value.append(detail)});
+}
+
+std::optional<OutboxRecord> OutboxRecord::Parse(std::string_view key, std::string_view value) {
+  std::optional<OutboxRecord> record = ParseKey(key);
+  Decoder in(value);
+  const int64_t time_ms = in.Int64();
+  if (!record || !in.ok()) return std::nullopt;
+  record->time_ms = time_ms;
+  record->detail = in.rest();
+  return record;
+}
+
+void StampOutbox(std::string& changes, LogIndex version) {
+  const std::string stamp = OutboxFrom(version);
+  ForEachChange(changes, [&](const Change& change) {
+    if (change.value && change.key.starts_with(kOutboxTag)) {
+      stamp.copy(&changes[change.key.data() - changes.data()], stamp.size());
+    }
+  });
+}
+
+bool IsKept(const Schema& schema, const KeyRange& rows, std::string_view key) {
+  if (key.starts_with(kIndexTag)) {
+    Decoder in(key.substr(1));
+    return FindIndex(schema, in.Fixed64()) != nullptr && IsOfRowIn(schema, rows, in.rest());
+  }
+  const std::optional<OutboxRecord> record =
+      key.starts_with(kOutboxTag) ? ParseKey(key) : std::nullopt;
+  if (!record) return true;
+  if (record->kind != OutboxRecord::kEntry)
+    return record->feed == schema.reshard_id && rows.Contains(record->subject);
+  return FindIndex(schema, record->feed) != nullptr && IsOfRowIn(schema, rows, record->subject);
+}
+
+}  // namespace regiondb::keys
