@@ -10,6 +10,7 @@ endif()
 option(REGIONDB_CLIENT_ONLY "Build the client library alone" ${inside_another_project})
 option(REGIONDB_TESTS "Build the tests" OFF)
 option(REGIONDB_JEMALLOC "Link the programs with jemalloc; turn it off for sanitizers" ON)
+option(REGIONDB_LIBFUZZER "Link the fuzz targets with libFuzzer; it needs clang" OFF)
 option(REGIONDB_WERROR "Treat compiler warnings as errors" OFF)
 
 include(GNUInstallDirs)

@@ -31,9 +31,12 @@ add_executable(steady-writer steady_writer.cc)
 regiondb_own_code(steady-writer)
 target_link_libraries(steady-writer PRIVATE regiondb)
 
-add_library(hang-disk MODULE hang_disk.cc)
-regiondb_own_code(hang-disk)
-set_target_properties(hang-disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_library(bad-disk MODULE bad_disk.cc)
+regiondb_own_code(bad-disk)
+# It is also preloaded into shells and Java.
+target_compile_options(bad-disk PRIVATE -fno-sanitize=all)
+target_link_options(bad-disk PRIVATE -fno-sanitize=all)
+set_target_properties(bad-disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_executable(index-bench index_bench.cc)
 regiondb_own_code(index-bench)

@@ -16,7 +16,7 @@ parse_options "base-port rounds saturated" "$@"
 check_number rounds 1 1000
 check_number saturated 1 86400
 install_packages "${BASE_PACKAGES[@]}" >&2
-build "${PROGRAM_TARGETS[@]}" steady-writer hang-disk >&2
+build "${PROGRAM_TARGETS[@]}" steady-writer bad-disk >&2
 
 scratch=$(mktemp -d)
 helpers=()
@@ -27,10 +27,10 @@ clean_up() {
 }
 trap clean_up EXIT
 mkdir "$scratch/hang"
-export REGIONDB_HANG_FOLDER=$scratch/hang
+export REGIONDB_DISK_FAULTS=$scratch/hang
 
 regiondb() { "$PROGRAMS/regiondb" --dir "$scratch" --timeout 120s "$@"; }
-hangable() { LD_PRELOAD=$PROGRAMS/libhang-disk.so "$@" --dir "$scratch" >/dev/null; }
+hangable() { LD_PRELOAD=$PROGRAMS/libbad-disk.so "$@" --dir "$scratch" >/dev/null; }
 daemon() { hangable "$ROOT/bin/regiondb-daemon.sh" "$1" regionserver --id "$2"; }
 pid() { cat "$scratch/run/regionserver-$1.pid"; }
 leader() { regiondb --json locate "$1" "$2" | sed -E 's/.*"primary":([0-9]+).*/\1/'; }

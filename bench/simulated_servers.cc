@@ -27,7 +27,7 @@ constexpr Millis kUsageInterval{500};
 constexpr Millis kRest{50};
 
 // The servers share one copy of the map, since 500 would not fit in memory.
-class Shared : public wire::DirectoryIf {
+class Shared : public wire::DirectoryNull {
  public:
   void ReadMap(wire::MapReply& reply, const wire::MapQuery& query) override {
     const std::shared_lock lock(mutex);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: bin/start-regiondb.sh [--dir D] [--servers N] [--masters M] [--gateways G] [--base-port P]
-#                              [--set KEY=VALUE]...
+#                              [--secure] [--set KEY=VALUE]...
 # Starts a cluster on this machine, and returns when it serves. If D holds a cluster, it starts
 # those of its processes that are not running.
 #
@@ -9,6 +9,7 @@
 #   --masters M       masters (default 1); one is active, and the others stand by
 #   --gateways G      gateways for HBase clients (default 1, or 0 to start none)
 #   --base-port P     use ports from P to P+199 (default 7400)
+#   --secure          with TLS and users from now on; it makes the keys if D has none
 #   --set KEY=VALUE   a setting of conf/regiondb.toml, for this cluster
 #
 # D remembers the port and the settings.
@@ -28,13 +29,16 @@ processes_of() {
 }
 
 help_if_asked "$@"
-parse_options "dir servers masters gateways base-port set" "$@"
+parse_options "dir servers masters gateways base-port secure set" "$@"
 ((${#WORDS[@]} == 0)) || die "unexpected '${WORDS[0]}'; see $0 --help" 2
 check_number servers 1 "${MAX_ID[regionserver]}"
 check_number masters 1 "${MAX_ID[master]}"
 check_number gateways 0 "${MAX_ID[gateway]}"
 load_settings
 lock_folder
+if [[ -n ${GIVEN[secure]:-} && ! -f $REGIONDB_CREDENTIALS ]]; then
+  REGIONDB_CREDENTIALS='' "$PROGRAMS/regiondb" --dir "$DIR" security init --hosts "$ADVERTISE"
+fi
 
 mapfile -t members < <(processes_of master masters 1 && processes_of regionserver servers 3)
 [[ ${GIVEN[gateways]:-} == 0 ]] ||

@@ -3,7 +3,7 @@ add_library(regiondb_cli STATIC
     copy_command.cc dispatch.cc events_command.cc export_command.cc import_command.cc interrupts.cc
     output.cc progress.cc recover_map_command.cc region_commands.cc row_commands.cc row_options.cc
     row_printer.cc scan_commands.cc snapshot_commands.cc split_plan.cc table_commands.cc
-    index_commands.cc reshard_command.cc watch.cc
+    index_commands.cc reshard_command.cc security_commands.cc user_commands.cc watch.cc
     backup/back_up.cc backup/manifest.cc backup/restore.cc backup/rows_file.cc
     copy/bookmark.cc copy/hbase_connection.cc copy/hbase_side.cc copy/local_side.cc copy/side.cc
     copy/transfer.cc

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "common/files.h"
+#include "common/security/authority.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -54,6 +55,8 @@ std::vector<Option> GlobalOptions() {
       {"dir", "FOLDER",
        "the local cluster to use (default: $REGIONDB_DIR or ~/.local/share/regiondb)"},
       {"connect", "HOST:PORT,...", "any of a cluster's region servers or masters"},
+      {"credentials", "FILE",
+       "for a secure cluster (default: $REGIONDB_CREDENTIALS, or the local cluster's)"},
       {"json", "", "print JSON, for scripts"},
       {"timeout", "TIME", "how long each request may take (default 30s)"},
       {"help", "", "show a command's options and an example"},
@@ -68,6 +71,10 @@ Result<uint64_t> Invocation::Id(size_t i, std::string_view what) const {
   return static_cast<uint64_t>(*id);
 }
 
+std::string Invocation::security_folder() const {
+  return line_.Get("dir").value_or(DefaultFolder()) + "/security";
+}
+
 Result<Client> Invocation::Connect() {
   if (client_) return *client_;
   ClientOptions options;
@@ -78,7 +85,13 @@ Result<Client> Invocation::Connect() {
   if (line_.Has("connect") && line_.Has("dir")) {
     return InvalidArgument("give either --dir or --connect");
   }
+  options.credentials = line_.Get("credentials").value_or(Environment("REGIONDB_CREDENTIALS"));
+  if (line_.Get("credentials") == "") return InvalidArgument("--credentials is empty");
   std::optional<std::string> addresses = line_.Get("connect");
+  for (const std::string_view file : {kFirstAdminFile, kMemberFile}) {
+    const std::string path = security_folder().append(file);
+    if (!addresses && options.credentials.empty() && PathExists(path)) options.credentials = path;
+  }
   if (!addresses) {
     ASSIGN_OR_RETURN(addresses, AddressesIn(line_.Get("dir").value_or(DefaultFolder())));
   }

@@ -36,6 +36,7 @@ class Invocation {
   Result<Admin> patient_admin();
   Result<Table> table();
   bool reached_out() const { return reached_out_; }
+  std::string security_folder() const;  // Of the local cluster. It may not exist.
 
   // Succeeds with --yes, or if the person at the terminal agrees.
   Status Confirm(const std::string& action) const;
@@ -83,6 +84,8 @@ std::vector<Command> RowCommands();
 std::vector<Command> ScanCommands();
 std::vector<Command> IndexCommands();
 Command ReshardCommand();
+std::vector<Command> SecurityCommands();
+std::vector<Command> UserCommands();
 std::vector<Command> SnapshotCommands();
 std::vector<Command> BackupCommands();
 Command EventsCommand();

@@ -105,6 +105,8 @@ const std::vector<Command>& AllCommands() {
                                               {ReshardCommand()},
                                               SnapshotCommands(),
                                               BackupCommands(),
+                                              SecurityCommands(),
+                                              UserCommands(),
                                               {RecoverMapCommand(), BenchCommand()}}) {
       all.insert(all.end(), group.begin(), group.end());
     }

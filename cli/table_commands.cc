@@ -92,9 +92,13 @@ Status Alter(Invocation& invocation) {
                      .split = settings.policy.split,
                      .replicas = settings.policy.replicas};
   ASSIGN_OR_RETURN(change.drop_families, FamilyNames(invocation, "drop-family"));
+  ASSIGN_OR_RETURN(change.quota,
+                   invocation.line().Read<int64_t>("quota", [](std::string_view text) {
+                     return text == "off" ? Result<int64_t>(0) : ParseInteger(text, 1);
+                   }));
 
   const auto given = [&](const Option& option) { return invocation.line().Has(option.name); };
-  if (std::ranges::none_of(SettingOptions(), given) && added.empty() &&
+  if (std::ranges::none_of(SettingOptions(), given) && added.empty() && !change.quota &&
       change.drop_families.empty()) {
     return InvalidArgument("nothing to change; see regiondb alter --help");
   }
@@ -144,6 +148,7 @@ std::string ToJson(const Schema& schema) {
        {"delimiter", json::Bytes(schema.split.delimiter)},
        {"busy_rate", BusyRateOf(schema) == 0 ? "null" : std::to_string(BusyRateOf(schema))},
        {"auto_merge", json::Bool(schema.split.auto_merge)},
+       {"quota", schema.quota == 0 ? "null" : std::to_string(schema.quota)},
        {"buckets", std::to_string(schema.hashing.buckets)},
        {"hash_prefix_length", std::to_string(schema.hashing.prefix_length)},
        {"hash_delimiter", json::Bytes(schema.hashing.delimiter)},
@@ -171,6 +176,8 @@ Status Describe(Invocation& invocation) {
                               ? "off"
                               : fmt::format("{} operations a second", BusyRateOf(schema))});
   facts.Add({"Auto-merge", split.auto_merge ? "on" : "off"});
+  if (schema.quota > 0)
+    facts.Add({"Quota", fmt::format("{} rows a second on each server", schema.quota)});
   for (const auto& [rows, label] : schema.placements)
     facts.Add({"Placed", fmt::format("{} on {}", rows.ToString(), label)});
   for (const Index& index : schema.indexes)
@@ -237,9 +244,11 @@ std::vector<Command> TableCommands() {
        .arguments = "TABLE",
        .summary = "Change a table's families or split policy while it serves",
        .options =
-           std::vector<Option>{{"family", "NAME,...", "scope --versions and --ttl", true},
-                               {"add-family", "NAME,...", "add families", true},
-                               {"drop-family", "NAME,...", "drop families and their cells", true}} +
+           std::vector<Option>{
+               {"family", "NAME,...", "scope --versions and --ttl", true},
+               {"add-family", "NAME,...", "add families", true},
+               {"drop-family", "NAME,...", "drop families and their cells", true},
+               {"quota", "N", "rows a second that each server reads and writes for it, or 'off'"}} +
            SettingOptions() + std::vector{YesOption()},
        .notes = "--versions and --ttl apply to the families named by --family or --add-family, or\n"
                 "else to all. Cells that a lower setting removes do not return when it is raised.",

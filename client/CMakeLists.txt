@@ -1,6 +1,6 @@
 add_library(regiondb STATIC
     admin_audit.cc admin_changes.cc admin_compact.cc admin_events.cc admin_moves.cc
-    admin_namespaces.cc admin_queries.cc admin_snapshots.cc
+    admin_namespaces.cc admin_queries.cc admin_snapshots.cc admin_users.cc
     async_calls.cc batch.cc buffered_writer.cc call_sharing.cc client.cc cluster.cc
     connection_pool.cc gets.cc helpers.cc hot_spots.cc inspection.cc master_caller.cc mutation.cc
     pager.cc parallel_scan.cc presplit.cc

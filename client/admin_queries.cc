@@ -107,7 +107,9 @@ Result<ClusterInfo> Admin::DescribeCluster() const {
   ClusterInfo info{cluster_->pool().greeting()->cluster_id};
   for (const MasterRecord& master : inspection.map.members->masters) {
     info.masters.push_back({master.id, master.address, master.active && inspection.from_master});
-    if (info.masters.back().active) info.web = fmt::format("http://{}/", master.address);
+    if (info.masters.back().active)
+      info.web = fmt::format(
+          "{}://{}/", cluster_->pool().credentials() != nullptr ? "https" : "http", master.address);
   }
   for (const ServerRecord& server : inspection.map.members->servers) {
     // With no master to keep the list, it is as good as its servers' answers.

@@ -1,5 +1,6 @@
 #include "regiondb/client.h"
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -11,6 +12,17 @@
 #include "common/text.h"
 
 namespace regiondb {
+namespace {
+
+Result<Credentials::Shared> CredentialsFor(const ClientOptions& options) {
+  if (options.loaded_credentials != nullptr) return options.loaded_credentials;
+  if (!options.credentials.empty()) return Credentials::Load(options.credentials);
+  if (ThisProcess().is_daemon) return ThisProcess().credentials;
+  const char* path = std::getenv("REGIONDB_CREDENTIALS");
+  return path != nullptr && *path != '\0' ? Credentials::Load(path) : Credentials::Shared();
+}
+
+}  // namespace
 
 // One router per table name, so that handles opened again and again share their routes.
 class Client::Routers {
@@ -45,7 +57,9 @@ Result<Client> Client::Connect(std::string_view addresses, const ClientOptions& 
     ASSIGN_OR_RETURN(const HostPort seed, HostPort::Parse(Trim(address)));
     seeds.push_back(seed.ToString());
   }
-  const auto cluster = std::make_shared<Cluster>(std::move(seeds), options.share_calls);
+  ASSIGN_OR_RETURN(const Credentials::Shared credentials, CredentialsFor(options));
+  const auto cluster =
+      std::make_shared<Cluster>(std::move(seeds), options.share_calls, credentials);
   for (Retry retry(options.timeout);;) {
     const Status status =
         cluster->ReadMap({MapQuery::kNoTable}, Cluster::Ask::kServersFirst, retry.deadline())

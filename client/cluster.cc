@@ -28,8 +28,8 @@ const MasterRecord* ActiveMaster(const Members& members) {
   return found == members.masters.end() ? nullptr : &*found;
 }
 
-Cluster::Cluster(std::vector<std::string> seeds, bool share_calls)
-    : seeds_(std::move(seeds)), turn_(RandomId()) {
+Cluster::Cluster(std::vector<std::string> seeds, bool share_calls, Credentials::Shared credentials)
+    : seeds_(std::move(seeds)), pool_(std::move(credentials)), turn_(RandomId()) {
   if (share_calls) sharing_.emplace(pool_, std::max(1U, std::thread::hardware_concurrency() / 2));
 }
 
@@ -74,7 +74,7 @@ Result<MapAnswer> Cluster::ReadMapFrom(const Peer& peer, const MapQuery& query, 
                           peer, timeout, [&](auto& stub) { stub.ReadMap(reply, request); })
                       .status);
   RETURN_IF_ERROR(FromWire(reply.status));
-  MapAnswer answer{FromWire(reply.excerpt), reply.from_master};
+  MapAnswer answer{FromWire(reply.excerpt), reply.from_master, peer};
   if (!answer.excerpt.members) answer.excerpt.members.emplace();
   const std::lock_guard lock(mutex_);
   members_ = *answer.excerpt.members;
@@ -98,8 +98,10 @@ Result<MapAnswer> Cluster::ReadMap(const MapQuery& query, Ask order, Deadline de
     if (candidate.is_server && servers_answered == kServersAskedForMissingTable) continue;
     Result<MapAnswer> answer = ReadMapFrom(candidate.peer, query, deadline);
     if (answer.ok() && (answer->from_master || !LacksTable(query, *answer))) return answer;
-    servers_answered += answer.ok() && candidate.is_server ? 1 : 0;
-    if (std::exchange(first, false) || answer.ok()) best = std::move(answer);
+    // A server that is cut off has not heard of new tables, users or grants.
+    const bool answered = answer.ok() || answer.status().code() == StatusCode::kPermissionDenied;
+    servers_answered += answered && candidate.is_server ? 1 : 0;
+    if (std::exchange(first, false) || answered) best = std::move(answer);
   }
   return best;
 }

@@ -29,6 +29,7 @@ struct MapQuery {
 struct MapAnswer {
   MapChange excerpt;
   bool from_master = false;  // Otherwise it is a server's copy, which may lag.
+  Peer from{};
 };
 
 // What a client's tables and admin calls share: the connections, and who there is to ask.
@@ -50,7 +51,8 @@ class Cluster {
     uint64_t calls = 0;
   };
 
-  explicit Cluster(std::vector<std::string> seeds, bool share_calls = true);
+  explicit Cluster(std::vector<std::string> seeds, bool share_calls = true,
+                   Credentials::Shared credentials = ThisProcess().credentials);
 
   // Tries each known process once, a different server first each time. If the answer lacks the
   // table, it asks on, since a server's copy may not have it yet.

@@ -24,7 +24,7 @@ Result<std::unique_ptr<Connection>> ConnectionPool::Take(const Peer& peer,
   }
   const std::string cluster_id = greeting_->cluster_id;
   lock.unlock();
-  ASSIGN_OR_RETURN(auto connection, Connection::Open(peer, cluster_id, patience));
+  ASSIGN_OR_RETURN(auto connection, Connection::Open(peer, cluster_id, patience, credentials_));
   lock.lock();
   greeting_ = std::make_shared<const Greeting>(connection->greeting());
   failed_at_.erase(peer.address);

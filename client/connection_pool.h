@@ -19,6 +19,11 @@ struct CallResult {
 // Open connections to one cluster: the first that answers. Thread-safe.
 class ConnectionPool {
  public:
+  explicit ConnectionPool(Credentials::Shared credentials = nullptr)
+      : credentials_(std::move(credentials)) {}
+
+  const Credentials::Shared& credentials() const { return credentials_; }
+
   template <typename Stub, typename Function>
   CallResult Call(const Peer& peer, const Patience& patience, Function&& call) {
     Result<std::unique_ptr<Connection>> connection = Take(peer, patience);
@@ -51,6 +56,7 @@ class ConnectionPool {
   void GiveBack(const Peer& peer, std::unique_ptr<Connection> connection);
   void NoteFailure(const Peer& peer);
 
+  const Credentials::Shared credentials_;
   mutable std::mutex mutex_;
   std::map<Peer, std::vector<Idle>> idle_;
   std::map<std::string, Clock::time_point> failed_at_;

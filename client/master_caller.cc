@@ -38,6 +38,8 @@ Status MasterCaller::Repeat(std::string table, const Send& send) const {
       Status status = Attempt(call, send, retry, uncertain);
       const bool waiting = status.code() == StatusCode::kOutcomeUnknown;
       const bool timed_out = status.code() == StatusCode::kDeadlineExceeded;
+      // The change itself may have taken the caller's rights away.
+      if (status.code() == StatusCode::kPermissionDenied) return retry.GiveUp(status, uncertain);
       if (!waiting && !timed_out && !IsPassing(status)) return status;
       if (waiting || telling.code() != StatusCode::kOutcomeUnknown) telling = status;
     } while (retry.Pause());

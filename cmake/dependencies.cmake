@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(regiondb_thrift_runtime REQUIRED IMPORTED_TARGET thrift)
 pkg_check_modules(regiondb_re2 REQUIRED IMPORTED_TARGET re2)
 find_program(THRIFT_COMPILER thrift REQUIRED)

@@ -20,7 +20,7 @@ endif()
 install(TARGETS regiondb-cli regiondb-gateway regiondb-master regiondb-recover-map
                 regiondb-regionserver DESTINATION bin)
 install(DIRECTORY bin DESTINATION share/regiondb USE_SOURCE_PERMISSIONS
-        REGEX "bin/(build|package|test)\\.sh$" EXCLUDE)
+        REGEX "bin/(build|package|sanitize|test)\\.sh$" EXCLUDE)
 install(DIRECTORY conf DESTINATION share/regiondb PATTERN completion.bash EXCLUDE)
 install(FILES conf/completion.bash DESTINATION share/bash-completion/completions RENAME regiondb)
 install(FILES README.md DESTINATION share/doc/regiondb)

@@ -2,6 +2,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(fmt)
+find_dependency(OpenSSL 3)
 find_dependency(PkgConfig)
 pkg_check_modules(regiondb_thrift_runtime REQUIRED IMPORTED_TARGET thrift)
 pkg_check_modules(regiondb_re2 REQUIRED IMPORTED_TARGET re2)

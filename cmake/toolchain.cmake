@@ -28,6 +28,6 @@ function(regiondb_own_code target)
   target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wshadow=local -Wnon-virtual-dtor -Wno-missing-field-initializers
       # g++ 12 reports overlaps that cannot happen inside std::string.
-      -Wno-restrict
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
       $<$<BOOL:${REGIONDB_WERROR}>:-Werror>)
 endfunction()

@@ -7,17 +7,19 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/split_policies.inc CONTENT
 
 # What clients and servers share.
 add_library(regiondb_common STATIC
-    bytes.cc cluster_map.cc decimal.cc feeds.cc hashing.cc ids.cc index_entries.cc key_range.cc
-    key_ranges.cc operations.cc schema_rules.cc size_limits.cc size_runs.cc split_policy.cc status.cc tally.cc text.cc units.cc
+    bytes.cc cluster_map.cc decimal.cc feeds.cc files.cc hashing.cc ids.cc index_entries.cc
+    key_range.cc key_ranges.cc operations.cc schema_rules.cc size_limits.cc size_runs.cc
+    split_policy.cc status.cc tally.cc text.cc units.cc
     ${policies}
     filter/builders.cc filter/filter_run.cc filter/matcher.cc filter/parser.cc filter/terms.cc
     filter/tree.cc
-    rpc/connection.cc rpc/convert.cc rpc/convert_reports.cc rpc/transport.cc)
+    rpc/connection.cc rpc/convert.cc rpc/convert_reports.cc rpc/link.cc rpc/transport.cc
+    security/access.cc security/authority.cc security/credentials.cc security/secret_file.cc)
 regiondb_own_code(regiondb_common)
 target_include_directories(regiondb_common PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(regiondb_common
-    PUBLIC regiondb_thrift fmt::fmt PkgConfig::regiondb_re2 Threads::Threads)
+    PUBLIC regiondb_thrift fmt::fmt PkgConfig::regiondb_re2 OpenSSL::SSL Threads::Threads)
 
 if(REGIONDB_CLIENT_ONLY)
   return()
@@ -25,14 +27,15 @@ endif()
 
 # What every program needs, and the client library does not.
 add_library(regiondb_program STATIC
-    byte_input.cc checked_file.cc command_line.cc files.cc json.cc text_input.cc)
+    byte_input.cc checked_file.cc command_line.cc json.cc text_input.cc)
 regiondb_own_code(regiondb_program)
 target_link_libraries(regiondb_program PUBLIC regiondb_common PRIVATE ZLIB::ZLIB PkgConfig::xxhash)
 
 # What masters, region servers and gateways share.
 add_library(regiondb_process STATIC
-    process/daemon.cc process/http.cc process/log_file.cc process/map_digest.cc process/metrics.cc
-    process/monitor.cc process/registry.cc process/rpc_server.cc process/settings.cc
+    process/audit_log.cc process/daemon.cc process/greeter.cc process/guard.cc process/http.cc
+    process/log_file.cc process/map_digest.cc process/metrics.cc process/monitor.cc
+    process/registry.cc process/rpc_server.cc process/seats.cc process/settings.cc
     process/toml_file.cc process/worker.cc process/zookeeper.cc)
 regiondb_own_code(regiondb_process)
 # Without THREADED, ZooKeeper's header hides the synchronous calls.

@@ -123,6 +123,7 @@ MapChange ClusterMap::Snapshot() const {
 
 MapChange ClusterMap::Excerpt(std::string_view name, KeyPosition from, size_t max_regions) const {
   MapChange excerpt{.members = members_, .policy = policy_};
+  excerpt.policy->accounts = nullptr;
   if (name.empty()) {
     for (const auto& [live_name, id] : live_names_) AddExcerpt(id, from, max_regions, excerpt);
   } else if (const TableRecord* table = FindLiveTable(name)) {

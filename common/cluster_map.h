@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,14 +29,14 @@ enum class ReshardStage {
   kComparing = 2,
   kFollowing = 3,  // It waits for a moment at which little is left to ship.
   kDraining = 4,   // The table has stopped.
-  kSwitching = 5,  // The target takes no more shipments. There is no way back.
+  kSwitching = 5,  // The target takes no more shipments.
 };
 
 struct Reshard {
   ReshardStage stage = ReshardStage::kStarting;
   Hashing hashing;
-  int64_t recording_from_ms =
-      0;  // The outcome of each write first sent after this is carried over.
+  // The outcome of each write first sent after this is carried over.
+  int64_t recording_from_ms = 0;
   int64_t stage_began_ms = 0;
   std::string compared_to;
 };
@@ -126,6 +127,7 @@ struct RegionRecord {
 inline constexpr std::string_view kStopping = "it is stopping";
 inline constexpr std::string_view kDiskHangs = "its disk does not finish a sync";
 inline constexpr std::string_view kLogFailed = "its write-ahead log has failed";
+inline constexpr std::string_view kDiskFull = "its disk is full";
 
 struct ServerRecord {
   ServerId id;
@@ -178,14 +180,17 @@ struct Role {
 // On the wire: the numbers never change.
 enum class NamespaceChange { kCreate = 0, kAlter = 1, kDrop = 2 };
 
+struct Accounts;
+
 // What operators have asked of the cluster as a whole.
 struct Policy {
   BalancerMode mode = BalancerMode::kAuto;
   bool balancing = false;  // It goes on, in any mode, until nothing is left to even out.
   std::map<ServerId, Role> roles;
-  std::vector<uint64_t> recent_requests;      // As a table's.
-  bool interrupted = false;                   // A change of mode ended the last balancing.
-  std::map<std::string, Notes> namespaces{};  // Those that exist even without a table.
+  std::vector<uint64_t> recent_requests;       // As a table's.
+  bool interrupted = false;                    // A change of mode ended the last balancing.
+  std::map<std::string, Notes> namespaces{};   // Those that exist even without a table.
+  std::shared_ptr<const Accounts> accounts{};  // See Accounts::Of.
 
   const Role& RoleOf(ServerId server) const;
 };
@@ -239,9 +244,9 @@ class ClusterMap {
 
   MapChange Snapshot() const;
 
-  // The members, the policy, and the named live table (or all, for an empty name) with up to
-  // `max_regions` of its regions from `from` onwards: downwards if that is a gap, otherwise
-  // upwards.
+  // The members, the policy without its accounts, and the named live table (or all, for an empty
+  // name) with up to `max_regions` of its regions from `from` onwards: downwards if that is a gap,
+  // otherwise upwards.
   MapChange Excerpt(std::string_view name, KeyPosition from, size_t max_regions) const;
 
  private:

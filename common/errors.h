@@ -32,6 +32,7 @@ inline constexpr ErrorMaker<StatusCode::kIoError> IoError;
 inline constexpr ErrorMaker<StatusCode::kIncompatible> Incompatible;
 inline constexpr ErrorMaker<StatusCode::kConditionFailed> ConditionFailed;
 inline constexpr ErrorMaker<StatusCode::kTooLarge> TooLarge;
+inline constexpr ErrorMaker<StatusCode::kPermissionDenied> PermissionDenied;
 
 inline Status NewerFormat(std::string_view what, int found, int supported) {
   return Incompatible("{} has format {}, and this regiondb reads up to {}; run a newer regiondb",

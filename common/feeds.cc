@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/schema_rules.h"
+#include "common/text.h"
+#include "common/units.h"
 
 namespace regiondb {
 
@@ -35,6 +37,12 @@ std::vector<uint64_t> UnbuiltFeeds(const Schema& schema) {
 
 bool HasOutbox(const Schema& schema) {
   return schema.reshard_id != 0 || std::ranges::any_of(schema.indexes, &Index::global);
+}
+
+TableId OwnerOfFedTable(std::string_view table) {
+  const std::vector<std::string> parts = Split(table, '.');
+  const Result<int64_t> id = ParseInteger(parts.size() == 3 ? parts[1] : "", 1);
+  return id.ok() ? TableId(*id) : TableId();
 }
 
 Status CheckNotStopped(const Schema& schema) {

@@ -28,6 +28,8 @@ inline bool IsIndexTable(std::string_view table) { return table.starts_with("@in
 inline bool IsFedTable(std::string_view table) {
   return IsIndexTable(table) || table.starts_with("@reshard.");
 }
+// No id if the name has none.
+TableId OwnerOfFedTable(std::string_view table);
 
 const Index* FindIndex(const Schema& schema, uint64_t id);
 std::vector<uint64_t> ShippedFeeds(const Schema& schema);

@@ -8,6 +8,9 @@ namespace regiondb {
 namespace {
 
 constexpr uint8_t kHasTimestamp = 0x80;
+// Decoded, each is over ten times the size that it can be on the wire.
+constexpr size_t kMaxSteps = 1'000'000;
+constexpr size_t kMaxOperations = 100'000;
 
 Status CheckStep(const Step& step, const Limits& limits) {
   if (step.timestamp && (*step.timestamp < 0 || *step.timestamp == INT64_MAX)) {
@@ -29,6 +32,14 @@ Status CheckStep(const Step& step, const Limits& limits) {
 Status CheckTimeRange(int64_t min, int64_t max) {
   if (min >= 0 && max >= min) return {};
   return InvalidArgument("bad time range [{}, {}): it must have 0 <= min <= max", min, max);
+}
+
+Step TakeStep(Decoder& in) {
+  const uint8_t head = in.Byte();
+  Step step{.kind = static_cast<StepKind>(head & ~kHasTimestamp), .column = in.Bytes()};
+  if (head & kHasTimestamp) step.timestamp = in.Int64();
+  step.value = in.Bytes();
+  return step;
 }
 
 }  // namespace
@@ -56,16 +67,15 @@ Result<std::vector<Step>> DecodeSteps(std::string_view packed, const Limits& lim
   std::vector<Step> steps;
   steps.reserve(kUsualSteps);
   for (Decoder in(packed); !in.done();) {
-    const uint8_t head = in.Byte();
-    Step step{.kind = static_cast<StepKind>(head & ~kHasTimestamp), .column = in.Bytes()};
-    if (head & kHasTimestamp) step.timestamp = in.Int64();
-    step.value = in.Bytes();
+    const Step step = TakeStep(in);
     const bool misplaced = step.kind == StepKind::kRemember &&
                            (step.column != kVersionColumn || !steps.empty() || !in.done());
     if (!in.ok() || step.kind > StepKind::kRemember || misplaced) {
       return InvalidArgument("malformed mutation");
     }
     RETURN_IF_ERROR(CheckStep(step, limits));
+    if (steps.size() == kMaxSteps)
+      return InvalidArgument("a mutation may have {} puts, deletes and conditions", kMaxSteps);
     steps.push_back(step);
   }
   return steps;
@@ -85,9 +95,21 @@ void PutOperation(std::string& out, const Operation& operation) {
 Result<std::vector<Operation>> DecodeOperations(std::string_view packed) {
   std::vector<Operation> operations;
   Decoder in(packed);
-  while (!in.done()) operations.push_back({in.Varint(), in.Bytes(), in.Bytes()});
-  if (!in.ok() || operations.empty()) return InvalidArgument("malformed batch");
+  while (!in.done() && operations.size() < kMaxOperations)
+    operations.push_back({in.Varint(), in.Bytes(), in.Bytes()});
+  if (!in.ok() || !in.done() || operations.empty()) return InvalidArgument("malformed batch");
   return operations;
+}
+
+bool AnyStep(std::string_view operations, bool (*test)(const Step& step)) {
+  const Result<std::vector<Operation>> decoded = DecodeOperations(operations);
+  if (!decoded.ok()) return true;
+  for (const Operation& operation : *decoded) {
+    for (Decoder in(operation.steps); !in.done();) {
+      if (test(TakeStep(in)) || !in.ok()) return true;
+    }
+  }
+  return false;
 }
 
 void PutOutcome(std::string& out, const Outcome& outcome) {

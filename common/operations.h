@@ -93,6 +93,8 @@ struct Operation {
 size_t OperationSize(const Operation& operation);
 void PutOperation(std::string& out, const Operation& operation);
 Result<std::vector<Operation>> DecodeOperations(std::string_view packed);
+// Whether any step of these mutations passes the test. True if they are malformed.
+bool AnyStep(std::string_view operations, bool (*test)(const Step& step));
 
 // On the wire and in retry records: the numbers never change.
 enum class OutcomeKind : uint8_t {

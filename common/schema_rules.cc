@@ -207,6 +207,8 @@ Result<Schema> ApplyChange(Schema schema, const TableChange& change) {
   split.auto_merge = change.split.auto_merge.value_or(split.auto_merge);
   schema.replicas = change.replicas.value_or(schema.replicas);
   schema.enabled = change.enabled.value_or(schema.enabled);
+  schema.quota = change.quota.value_or(schema.quota);
+  if (schema.quota < 0) return InvalidArgument("a quota cannot be below 0");
   RETURN_IF_ERROR(CheckSchema(schema));
   return schema;
 }

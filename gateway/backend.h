@@ -4,11 +4,13 @@
 #include <shared_mutex>
 
 #include "common/clock.h"
+#include "common/security/access.h"
 #include "regiondb/client.h"
 
 namespace regiondb::gateway {
 
-// The gateway's client of the cluster, which it connects when it is first needed. Thread-safe.
+// The gateway's clients of the cluster: one for each user, connected when it is first needed. All
+// calls but Probe are made as the current caller. Thread-safe.
 class Backend {
  public:
   explicit Backend(Millis timeout) : timeout_(timeout) {}
@@ -19,17 +21,23 @@ class Backend {
   // Whether some server or master answers now.
   Status Probe();
 
+  Result<User> WhoAmI();
   Result<Admin> admin();
   Result<Table> Open(const std::string& table);
 
  private:
-  Result<Client> Connect(Millis wait);
+  struct Session {
+    Client client;
+    std::map<std::string, Table> tables{};
+  };
+
+  // As nobody, it has the gateway's own rights.
+  Result<Client> Connect(const Identity& user, Millis wait);
 
   const Millis timeout_;
   std::shared_mutex mutex_;
   std::string addresses_;
-  std::optional<Client> client_;
-  std::map<std::string, Table> tables_;
+  std::map<Identity, Session> sessions_;
 };
 
 }  // namespace regiondb::gateway

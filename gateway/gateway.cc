@@ -7,6 +7,7 @@
 
 #include "common/errors.h"
 #include "common/files.h"
+#include "common/process/audit_log.h"
 #include "common/process/monitor.h"
 #include "common/process/registry.h"
 #include "common/process/worker.h"
@@ -29,6 +30,10 @@ Result<std::vector<Template>> ReadTemplatesOf(const DaemonOptions& options) {
   return ReadTemplates(path);
 }
 
+bool HasTls(const DaemonOptions& options) {
+  return options.secure() && !options.settings.gateway.plain;
+}
+
 class Gateway : public Daemon {
  public:
   explicit Gateway(DaemonOptions options)
@@ -38,17 +43,16 @@ class Gateway : public Daemon {
         backend_(settings_.timeout),
         admin_(backend_, [this] { return ReadTemplatesOf(options_); }),
         scanners_(settings_.scanner_timeout, settings_.scanner_memory),
-        monitor_(options_.settings.log, {"gateway", [this] { return backend_.Probe(); },
-                                         [this](Metrics& metrics) {
-                                           metrics.Add("regiondb_open_scanners",
-                                                       "Scanners that clients have open.",
-                                                       scanners_.size());
-                                         }}) {}
+        monitor_(
+            options_.settings.log,
+            {"gateway", [this] { return backend_.Probe(); },
+             [this](Metrics& metrics) {
+               metrics.Add("regiondb_open_scanners", "Scanners that clients have open.",
+                           scanners_.size());
+             },
+             nullptr, HasTls(options_) ? [this] { return backend_.WhoAmI(); } : UserSource()}) {}
 
-  ~Gateway() override {
-    stopping_ = true;
-    membership_.Stop();
-  }
+  ~Gateway() override { membership_.Stop(); }
 
   Status Start() {
     RETURN_IF_ERROR(ReadTemplatesOf(options_).status());
@@ -74,12 +78,28 @@ class Gateway : public Daemon {
  private:
   Result<std::unique_ptr<RpcServer>> Listen(int port,
                                             std::shared_ptr<apache::thrift::TProcessor> service) {
-    RpcServer::Options rpc = options_.Rpc("", "", monitor_.handler());
+    RpcServer::Options rpc = options_.Rpc("", "", monitor_.handler(), nullptr);
     rpc.listen.port = port;
+    if (!HasTls(options_)) rpc.credentials = nullptr;
     return RpcServer::StartPlain(
-        rpc, [this, service = monitor_.Watch(std::move(service))](int socket) {
-          Converse(socket, *service, large_calls_, options_.settings, stopping_);
+        rpc, [this, service = monitor_.Watch(std::move(service))](Link& link, Seats::Seat& seat) {
+          if (const Status status = Identify(link); !status.ok())
+            return Audit("connect", "", status);
+          Converse(link, seat, *service, large_calls_, options_.settings);
         });
+  }
+
+  // The cluster checks that user's rights on each call. HBase's protocols cannot refuse a
+  // connection in words.
+  Status Identify(const Link& link) const {
+    Identity& caller = Caller::Current().identity;
+    if (!options_.secure()) return {};
+    if (HasTls(options_) && !link.secure()) return PermissionDenied("it does not speak TLS");
+    if (caller.kind != Identity::Kind::kNobody) return {};
+    if (settings_.user.empty())
+      return PermissionDenied("it has no certificate, and gateway.user is not set");
+    caller = {Identity::Kind::kVouched, settings_.user};
+    return {};
   }
 
   Status KeepInTouch() {
@@ -102,7 +122,6 @@ class Gateway : public Daemon {
 
   const DaemonOptions options_;
   const Settings::Gateway& settings_;
-  std::atomic<bool> stopping_ = false;
   Worker membership_;  // Before the registry, which wakes it. The destructor stops it first.
   std::optional<Registry> registry_;
 
@@ -120,6 +139,9 @@ class Gateway : public Daemon {
 }  // namespace
 
 Result<std::unique_ptr<Daemon>> StartGateway(DaemonOptions options) {
+  if (options.secure() && !HasTls(options)) {
+    options.settings.network.bind = options.settings.network.advertise = "127.0.0.1";
+  }
   auto gateway = std::make_unique<Gateway>(std::move(options));
   RETURN_IF_ERROR(gateway->Start());
   return std::unique_ptr<Daemon>(std::move(gateway));

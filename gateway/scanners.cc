@@ -71,7 +71,8 @@ bool Scanners::Close(int32_t id) {
   Entries closed;
   const std::lock_guard lock(mutex_);
   const auto found = by_id_.find(id);
-  if (found != by_id_.end()) Remove(found->second, closed);
+  if (found != by_id_.end() && (*found->second)->owner == Caller::Current().identity)
+    Remove(found->second, closed);
   return !closed.empty();
 }
 
@@ -82,7 +83,8 @@ std::optional<Result<Scanners::Portions>> Scanners::Read(int32_t id, size_t coun
     const std::lock_guard lock(mutex_);
     expired = TakeExpired();
     const auto found = by_id_.find(id);
-    if (found == by_id_.end()) return std::nullopt;
+    if (found == by_id_.end() || (*found->second)->owner != Caller::Current().identity)
+      return std::nullopt;
     entry = *found->second;
     ++entry->readers;
     unparked_.remove(id);

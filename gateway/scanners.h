@@ -3,6 +3,7 @@
 #include <list>
 #include <unordered_map>
 
+#include "common/process/caller.h"
 #include "gateway/open_scan.h"
 
 namespace regiondb::gateway {
@@ -19,7 +20,7 @@ class Scanners {
   Scanners(Millis timeout, uint64_t memory);
 
   Result<int32_t> Open(std::unique_ptr<OpenScan> scan);
-  // Nothing for an id that is not open.
+  // Nothing for an id that is not open, or is another user's.
   std::optional<Result<Portions>> Read(int32_t id, size_t count, CallRoom& room);
   bool Close(int32_t id);
   size_t size() {
@@ -34,6 +35,7 @@ class Scanners {
  private:
   struct Entry {
     int32_t id = 0;
+    const Identity owner = Caller::Current().identity;
     std::mutex mutex;
     std::unique_ptr<OpenScan> scan;
     // These belong to the Scanners' mutex.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/process/guard.h"
 #include "common/process/monitor.h"
 #include "common/process/registry.h"
 #include "common/process/worker.h"
@@ -18,6 +19,7 @@
 #include "master/resharder.h"
 #include "master/web/master_metrics.h"
 #include "master/web/site.h"
+#include "regiondb/client.h"
 
 namespace regiondb {
 namespace {
@@ -25,6 +27,7 @@ namespace {
 constexpr Millis kBalanceInterval{100};
 constexpr Millis kFollowInterval{1000};
 constexpr Millis kRecordInterval{250};
+constexpr Millis kLoginTimeout{2000};
 constexpr int kRestPerFollow = 4;
 
 // Every other call waits for its work, or for a change.
@@ -37,10 +40,15 @@ class Master : public Daemon {
   explicit Master(DaemonOptions options)
       : options_(std::move(options)),
         site_([this] { return term(); }, [this] { return ActiveAddress(); }),
+        guard_([this](const Guard::Look& look) -> Status {
+          ASSIGN_OR_RETURN(const std::shared_ptr<Term> current, term());
+          return current->Read([&](const ClusterState& state) { return look(state.map); });
+        }),
         monitor_(options_.settings.log,
                  {"master", [this] { return Health(); },
                   [this](Metrics& metrics) { AddMetrics(term(), metrics); },
-                  [this](const HttpRequest& request) { return site_.Answer(request); }}),
+                  [this](const HttpRequest& request) { return site_.Answer(request); },
+                  options_.secure() ? [this] { return UserOfPages(); } : UserSource()}),
         resharder_([this] { return term(); }, options_.settings.replication.copy_rate) {}
 
   ~Master() override {
@@ -60,10 +68,12 @@ class Master : public Daemon {
                        worker_.Wake();
                      }));
     ASSIGN_OR_RETURN(
-        rpc_,
-        RpcServer::Start(
-            options_.Rpc(registry_->cluster_id(), "", monitor_.handler()),
-            monitor_.Watch(NewMasterService(options_.settings, [this] { return term(); }), Waits)));
+        rpc_, RpcServer::Start(options_.Rpc(registry_->cluster_id(), "", monitor_.handler(),
+                                            [this] { return guard_.CurrentUser(); }),
+                               monitor_.Watch(NewMasterService(
+                                                  options_.settings, [this] { return term(); },
+                                                  options_.secure() ? &guard_ : nullptr),
+                                              Waits)));
     // Losing a race for office is no reason not to start. A map that cannot be read is.
     Status first = RunOnce();
     if (first.code() == StatusCode::kIncompatible || first.code() == StatusCode::kCorruption) {
@@ -106,6 +116,19 @@ class Master : public Daemon {
   std::string ActiveAddress() const {
     const std::lock_guard lock(mutex_);
     return active_address_;
+  }
+
+  // A standby has no map to go by, and asks the active master.
+  Result<User> UserOfPages() const {
+    Result<User> user = guard_.CurrentUser();
+    const std::string active = ActiveAddress();
+    if (user.status().code() != StatusCode::kUnavailable || active.empty()) return user;
+    ASSIGN_OR_RETURN(
+        const Client client,
+        Client::Connect(
+            active, {.timeout = kLoginTimeout,
+                     .loaded_credentials = ThisProcess().credentials->ActingFor(Guard::caller())}));
+    return client.admin().WhoAmI();
   }
 
   Status Record() {
@@ -218,6 +241,7 @@ class Master : public Daemon {
   std::string active_address_;  // While this one stands by.
 
   Site site_;
+  Guard guard_;
   Monitor monitor_;
   std::unique_ptr<RpcServer> rpc_;
   Resharder resharder_;
@@ -229,6 +253,7 @@ class Master : public Daemon {
 }  // namespace
 
 Result<std::unique_ptr<Daemon>> StartMaster(DaemonOptions options) {
+  ThisProcess().internal = true;
   auto master = std::make_unique<Master>(std::move(options));
   RETURN_IF_ERROR(master->Start());
   return std::unique_ptr<Daemon>(std::move(master));

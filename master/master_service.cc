@@ -6,6 +6,7 @@
 #include "common/rpc/convert.h"
 #include "common/schema_rules.h"
 #include "master/balancer/balancer.h"
+#include "master/guarded_service.h"
 #include "master/procedures/procedures.h"
 #include "wire/MasterService.h"
 
@@ -215,6 +216,27 @@ class MasterService : public wire::MasterServiceIf {
     }());
   }
 
+  // With security, the guard answers it.
+  void WhoAmI(wire::UsersReply& reply) override { reply.status = ToWire(NoSecurity()); }
+
+  void ChangeUser(wire::UsersReply& reply, const wire::AdminCall& call,
+                  const wire::UserChange& change) override {
+    const UserChange wanted{static_cast<UserChangeKind>(change.kind), change.name, change.proof,
+                            change.scope, static_cast<Rights>(change.rights)};
+    reply.status = settings_.security_folder.empty() ? ToWire(NoSecurity())
+                                                     : RunWith(call, regiondb::ChangeUser, wanted);
+    if (const Result<Policy> policy = ReadPolicy(); policy.ok())
+      reply.version = Signed(Accounts::Of(*policy).version);
+  }
+
+  void ListUsers(wire::UsersReply& reply) override {
+    const Result<Policy> policy = settings_.security_folder.empty() ? NoSecurity() : ReadPolicy();
+    reply.status = ToWire(policy.status());
+    if (!policy.ok()) return;
+    for (const auto& [name, account] : Accounts::Of(*policy).by_name)
+      reply.users.push_back(ToWire(User{name, account.grants}));
+  }
+
   void ReportUsage(wire::UsageReply& reply, const wire::ServerUsage& usage) override {
     reply.status = ToWire([&]() -> Status {
       ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
@@ -258,6 +280,11 @@ class MasterService : public wire::MasterServiceIf {
         After(std::min(Millis(call.wait_ms), kMaxAdminWait)));
   }
 
+  Result<Policy> ReadPolicy() const {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Term> term, term_());
+    return term->Read([](const ClusterState& state) { return state.map.policy(); });
+  }
+
   // For a procedure that takes these arguments between the request and the plan.
   template <typename Procedure, typename... Arguments>
   wire::Status RunWith(const wire::AdminCall& call, Procedure procedure,
@@ -283,9 +310,11 @@ class MasterService : public wire::MasterServiceIf {
 }  // namespace
 
 std::shared_ptr<apache::thrift::TProcessor> NewMasterService(const Settings& settings,
-                                                             TermSource term) {
-  return std::make_shared<wire::MasterServiceProcessor>(
-      std::make_shared<MasterService>(settings, std::move(term)));
+                                                             TermSource term, const Guard* guard) {
+  const std::shared_ptr<wire::MasterServiceIf> service =
+      std::make_shared<MasterService>(settings, std::move(term));
+  return std::make_shared<wire::MasterServiceProcessor>(guard != nullptr ? Guarded(service, *guard)
+                                                                         : service);
 }
 
 }  // namespace regiondb

@@ -7,7 +7,8 @@ waiting=
 trap 'kill "$waiting" 2>/dev/null || exit' TERM INT
 trap stop-regiondb.sh EXIT
 # A published port reaches only a process that listens on every address.
-start-regiondb.sh --set network.bind=0.0.0.0 --set network.advertise=127.0.0.1 "$@"
+start-regiondb.sh --set network.bind=0.0.0.0 --set network.advertise=127.0.0.1 \
+  --set network.allow_insecure=true "$@"
 sleep infinity &
 waiting=$!
 wait "$waiting" || true

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/security/access.h"
 
 namespace regiondb {
 namespace {
@@ -95,6 +96,12 @@ Result<Evidence> Evidence::Gather(const std::vector<Inventory>& inventories) {
   const MapChange& latest = oldest_first.back()->map;
 
   Evidence evidence{.cluster = inventories[0].cluster, .policy = latest.policy.value_or(Policy())};
+  // A server that was cut off may have saved its copy last, and still have a dropped user.
+  for (const Inventory& inventory : inventories) {
+    const Policy policy = inventory.map.policy.value_or(Policy());
+    if (Accounts::Of(policy).version > Accounts::Of(evidence.policy).version)
+      evidence.policy.accounts = policy.accounts;
+  }
   const std::map<std::string, ServerRecord> servers = NumberServers(oldest_first);
   for (const auto& [uuid, server] : servers) evidence.servers.push_back(server);
   std::ranges::sort(evidence.servers, {}, &ServerRecord::id);

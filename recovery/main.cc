@@ -5,6 +5,7 @@
 #include "common/json.h"
 #include "common/process/daemon.h"
 #include "common/process/registry.h"
+#include "common/security/access.h"
 #include "common/text.h"
 #include "master/catalog.h"
 #include "recovery/rebuild.h"
@@ -78,6 +79,15 @@ Status Store(const std::shared_ptr<ZooKeeper>& session, const Evidence& evidence
   });
 }
 
+// The servers' copies may be older than the last change.
+std::string DescribeUsers(const Policy& policy) {
+  std::vector<std::string> names;
+  for (const auto& [name, account] : Accounts::Of(policy).by_name) names.push_back(name);
+  return fmt::format("the users are {}; {}", Join(names, ", "),
+                     policy.accounts != nullptr ? "see that 'user list' has your latest changes"
+                                                : "the first admin's certificate is valid");
+}
+
 Status Run(int argc, char** argv) {
   ASSIGN_OR_RETURN(const CommandLine line, CommandLine::Parse({argv + 1, argv + argc}, Options()));
   if (line.Has("help") || !line.words().empty()) {
@@ -94,12 +104,14 @@ Status Run(int argc, char** argv) {
     return {};
   }
   ASSIGN_OR_RETURN(const Evidence evidence, Evidence::Gather(inventories));
-  const RebuiltMap rebuilt = RebuildMap(evidence);
+  RebuiltMap rebuilt = RebuildMap(evidence);
+  if (!settings.security_folder.empty()) rebuilt.notes.push_back(DescribeUsers(evidence.policy));
   std::shared_ptr<ZooKeeper> session;
   if (!line.Has("dry-run")) {
     const Settings::ZooKeeper& at = settings.zookeeper;
-    ASSIGN_OR_RETURN(session, ZooKeeper::Connect(at.servers, at.root, at.session_timeout,
-                                                 at.startup_wait, [] {}));
+    ASSIGN_OR_RETURN(session, ZooKeeper::Connect(
+                                  at.servers, at.root, at.session_timeout, at.startup_wait, [] {},
+                                  at.secret_file));
     RETURN_IF_ERROR(Registry::CheckMayRefound(*session));
   }
   Describe(rebuilt, inventories.size(), line.Has("json"));

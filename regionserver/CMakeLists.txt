@@ -1,9 +1,9 @@
 add_library(regiondb_regionserver STATIC
-    audit.cc data_folder.cc flusher.cc map_saver.cc master_link.cc orders.cc pacer.cc reconciler.cc
-    region_server.cc region_service.cc replica.cc replica_requests.cc replica_set.cc
-    replica_stream.cc server_metrics.cc wal_keeper.cc
+    audit.cc data_folder.cc flusher.cc guarded_service.cc map_saver.cc master_link.cc orders.cc
+    pacer.cc reconciler.cc region_server.cc region_service.cc replica.cc replica_requests.cc
+    replica_set.cc replica_stream.cc scrubber.cc server_metrics.cc wal_keeper.cc
     feeds/backfill.cc feeds/courier.cc feeds/feeder.cc feeds/shipment.cc
-    fork/fork_steps.cc load/hot_rows.cc load/traffic_meter.cc load/traffic_pattern.cc
+    fork/fork_steps.cc load/hot_rows.cc load/quotas.cc load/traffic_meter.cc load/traffic_pattern.cc
     merge/merge_build.cc merge/merge_steps.cc
     peers/copy_lane.cc peers/entry_lanes.cc peers/inbox.cc peers/lane.cc peers/lease_lane.cc
     peers/replicator.cc

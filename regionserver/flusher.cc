@@ -12,6 +12,7 @@ namespace regiondb {
 namespace {
 
 constexpr Millis kInterval{100};
+constexpr uint64_t kLeastFree = 64 * kMiB;
 
 std::vector<Replica::Facts> FactsOf(const std::vector<std::shared_ptr<Replica>>& replicas) {
   std::vector<Replica::Facts> facts;
@@ -88,16 +89,18 @@ Status Flusher::Writable() const {
   return room_;
 }
 
-Status Flusher::CheckRoom(std::span<const Replica::Facts> replicas) const {
+Status Flusher::CheckRoom(std::span<const Replica::Facts> replicas) {
   ASSIGN_OR_RETURN(const uint64_t free, FreeSpace(data_folder_));
+  uint64_t unflushed = MemtableBytes(replicas);
+  for (const Replica::Facts& replica : replicas) unflushed += replica.unapplied_bytes;
+  // It takes twice the room to end that, or a server would rejoin and fill up in turn.
+  full_ = free < std::min(settings_.storage.disk_reserve, unflushed + (full_ ? 2 : 1) * kLeastFree);
+  if (unflushed > settings_.storage.memtable_budget) {
+    return Busy("unflushed writes have filled storage.memtable_budget");
+  }
   if (free < settings_.storage.disk_reserve) {
     return IoError("the disk of {} has less than {} free (storage.disk_reserve)", data_folder_,
                    FormatSize(settings_.storage.disk_reserve));
-  }
-  uint64_t unapplied = 0;
-  for (const Replica::Facts& replica : replicas) unapplied += replica.unapplied_bytes;
-  if (MemtableBytes(replicas) + unapplied > settings_.storage.memtable_budget) {
-    return Busy("unflushed writes have filled storage.memtable_budget");
   }
   return {};
 }

@@ -25,11 +25,13 @@ class Flusher {
 
   // Why a client's write should be refused now, if it should.
   Status Writable() const;
+  // The disk is so far into its reserve that not even deletes fit.
+  bool IsFull() const { return full_; }
 
  private:
   Status Watch();
   void Flush();
-  Status CheckRoom(std::span<const Replica::Facts> replicas) const;
+  Status CheckRoom(std::span<const Replica::Facts> replicas);
 
   ReplicaSet& replicas_;
   Inbox& inbox_;
@@ -38,6 +40,7 @@ class Flusher {
 
   mutable std::mutex mutex_;
   Status room_;
+  std::atomic<bool> full_ = false;
 
   // A flush can wait for a stalled LevelDB, and the bounds must be watched meanwhile.
   Worker watcher_;

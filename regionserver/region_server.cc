@@ -2,10 +2,12 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
 #include "common/errors.h"
+#include "common/process/guard.h"
 #include "common/process/monitor.h"
 #include "regionserver/data_folder.h"
 #include "regionserver/load/hot_rows.h"
@@ -13,6 +15,7 @@
 #include "regionserver/master_link.h"
 #include "regionserver/peers/replicator.h"
 #include "regionserver/region_service.h"
+#include "regionserver/scrubber.h"
 #include "regionserver/server_metrics.h"
 #include "regionserver/storage/disk_shelf.h"
 
@@ -55,12 +58,20 @@ class RegionServer : public Daemon {
         context_{id, wal_, shelf_, agenda_, [this] { return NowMs(); }},
         replicas_(context_),
         map_saver_(map_, folder_.path()),
+        guard_([this](const Guard::Look& look) {
+          return map_.Read([&](const ClusterMap& map) {
+            return map.members().servers.empty()
+                       ? Unavailable("server {} has not heard from a master", context_.self)
+                       : look(map);
+          });
+        }),
         inbox_(replicas_, map_),
         feeder_(map_, replicas_, options_.settings.replication.copy_rate) {}
 
   // The threads of each of these call on the ones after it.
   ~RegionServer() override {
     feeder_.Stop();
+    if (scrubber_) scrubber_->Stop();
     if (sweeper_) sweeper_->Stop();
     if (reclaimer_) reclaimer_->Stop();
     rpc_.reset();
@@ -89,6 +100,7 @@ class RegionServer : public Daemon {
                         [this] { Wake(); });
     reclaimer_.emplace(replicas_, shelf_, options_.on_step);
     sweeper_.emplace(replicas_, settings.storage.rebuild_rate);
+    scrubber_.emplace(replicas_, settings.storage);
     reconciler_.emplace(
         map_, replicas_, *reclaimer_, settings.storage.rebuild_rate,
         [this](const Reports& reports) {
@@ -100,6 +112,7 @@ class RegionServer : public Daemon {
       awake_ = true;
     }
     watchdog_.Start("watchdog", Millis(50), [this, last = Health()]() mutable {
+      stands_aside_ = flusher_->IsFull() && (stands_aside_ || IsABackup());
       const Health now(Trouble(), replicator_->Suspects());
       if (std::exchange(last, now) != now) Wake();
     });
@@ -108,14 +121,18 @@ class RegionServer : public Daemon {
     const RegionServiceParts parts{settings.limits, map_,      replicas_,    wal_,
                                    inbox_,          *flusher_, *reconciler_, *sweeper_,
                                    *reclaimer_,     feeder_,   rows_,        options_.on_step};
+    const UserSource user = [this] { return guard_.CurrentUser(); };
     monitor_.emplace(settings.log, Monitor::Hooks{"regionserver", [this] { return CheckHealth(); },
                                                   [this, parts](Metrics& metrics) {
                                                     AddMetrics(parts, options_.settings,
                                                                folder_.path(), metrics);
-                                                  }});
-    ASSIGN_OR_RETURN(rpc_,
-                     RpcServer::Start(options_.Rpc(cluster_id, folder_.uuid(), monitor_->handler()),
-                                      monitor_->Watch(NewRegionService(parts), Waits)));
+                                                  },
+                                                  nullptr, options_.secure() ? user : nullptr});
+    ASSIGN_OR_RETURN(
+        rpc_, RpcServer::Start(
+                  options_.Rpc(cluster_id, folder_.uuid(), monitor_->handler(), user),
+                  monitor_->Watch(NewRegionService(parts, options_.secure() ? &guard_ : nullptr),
+                                  Waits)));
     feeder_.Start(address());
     return master_->Start({.id = context_.self,
                            .uuid = folder_.uuid(),
@@ -171,6 +188,13 @@ class RegionServer : public Daemon {
     return {};
   }
 
+  // Then other servers' writes would fill its disk, until its WAL failed.
+  bool IsABackup() const {
+    return std::ranges::any_of(replicas_.All(), [](const auto& replica) {
+      return replica->facts().report.phase == ReplicaPhase::kFollowing;
+    });
+  }
+
   Status LastingRefusal() const {
     const Status writable = flusher_->Writable();
     return writable.code() == StatusCode::kBusy ? Status() : writable;
@@ -190,7 +214,7 @@ class RegionServer : public Daemon {
   std::string_view Trouble() const {
     if (!wal_.failure().ok()) return kLogFailed;
     if (wal_.stalled_for() >= Millis(Lane::kSuspicionMs)) return kDiskHangs;
-    return stopping_ ? kStopping : "";
+    return stopping_ ? kStopping : stands_aside_ ? kDiskFull : "";
   }
 
   // If the wall clock steps back, this waits for it, or expired cells would return.
@@ -207,6 +231,7 @@ class RegionServer : public Daemon {
   const std::unique_ptr<MasterLink> master_;
   std::atomic<int64_t> latest_ms_ = 0;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> stands_aside_ = false;
   DiskShelf shelf_;
   Agenda agenda_;
   DiskWal wal_;
@@ -214,12 +239,14 @@ class RegionServer : public Daemon {
   ReplicaSet replicas_;
   MapCopy map_;
   MapSaver map_saver_;
+  Guard guard_;
   Inbox inbox_;
   Feeder feeder_;
   std::optional<Flusher> flusher_;
   std::optional<Replicator> replicator_;
   std::optional<Reclaimer> reclaimer_;
   std::optional<Sweeper> sweeper_;
+  std::optional<Scrubber> scrubber_;
   std::mutex parts_mutex_;
   bool awake_ = false;  // The reconciler exists. It and the replicator call each other.
   std::optional<Reconciler> reconciler_;
@@ -233,6 +260,7 @@ class RegionServer : public Daemon {
 }  // namespace
 
 Result<std::unique_ptr<Daemon>> StartRegionServer(DaemonOptions options) {
+  ThisProcess().internal = true;
   ASSIGN_OR_RETURN(DataFolder folder, DataFolder::Open(options.data_folder));
   ASSIGN_OR_RETURN(std::unique_ptr<MasterLink> master,
                    MasterLink::Join(options.settings.zookeeper));

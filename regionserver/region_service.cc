@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/feeds.h"
 #include "common/hashing.h"
 #include "common/process/monitor.h"
 #include "common/rpc/convert.h"
 #include "regiondb/bytes.h"
 #include "regionserver/audit.h"
+#include "regionserver/guarded_service.h"
 #include "regionserver/held_wakeups.h"
+#include "regionserver/load/quotas.h"
 #include "regionserver/query/region_calls.h"
 #include "wire/RegionService.h"
 
@@ -22,6 +25,7 @@ constexpr Millis kSharedGateWait{2};
 constexpr Millis kSharedSyncWait{100};
 constexpr uint64_t kRoomPerBatch = 8 * kMiB;
 constexpr size_t kRoutesPerRefusal = 32;
+constexpr int kRefusalsWithRoutes = 32;  // In one reply.
 
 // Less than a peer waits for its reply.
 constexpr Millis kMaxPeerSyncWait{2500};
@@ -38,6 +42,9 @@ class RegionService : public wire::RegionServiceIf {
  public:
   explicit RegionService(const RegionServiceParts& parts)
       : parts_(parts), self_(parts.replicas.context().self) {}
+
+  // With security, the guard answers it.
+  void WhoAmI(wire::UsersReply& reply) override { reply.status = ToWire(NoSecurity()); }
 
   void ReadMap(wire::MapReply& reply, const wire::MapQuery& query) override {
     parts_.map.Read([&](const ClusterMap& map) {
@@ -61,7 +68,7 @@ class RegionService : public wire::RegionServiceIf {
   }
 
   void Scan(wire::ScanReply& reply, const wire::ScanRequest& request) override {
-    const PageRequest page_request{
+    PageRequest page_request{
         .cursor = {{request.cursor.start, request.cursor.stop},
                    request.cursor.token,
                    request.cursor.filter_state},
@@ -76,8 +83,13 @@ class RegionService : public wire::RegionServiceIf {
     Result<Page> page = [&]() -> Result<Page> {
       ASSIGN_OR_RETURN(const auto replica,
                        FindReplica(RegionId(request.region), request.allow_stale));
+      ASSIGN_OR_RETURN(page_request.max_rows, Allow(table, page_request.max_rows));
       RegionCall call{*replica, table, GateDeadline(request.wait_ms), request.allow_stale};
       Result<Page> served = ServePage(call, page_request, request.selection);
+      if (!Caller::Current().internal)
+        quotas_.GiveBack(table, page_request.max_rows -
+                                    std::clamp<uint64_t>(served.ok() ? served->whole_rows : 0, 1,
+                                                         page_request.max_rows));
       reply.stale = call.was_stale;
       return served;
     }();
@@ -186,6 +198,10 @@ class RegionService : public wire::RegionServiceIf {
     Deadline gate;
     Deadline sync;
   };
+  struct Room {
+    uint64_t bytes = kRoomPerBatch;
+    int routes = kRefusalsWithRoutes;
+  };
   struct Started {
     std::shared_ptr<Replica> replica;
     Replica::Receipt receipt;
@@ -195,6 +211,31 @@ class RegionService : public wire::RegionServiceIf {
   Status CheckRoom() const {
     RETURN_IF_ERROR(parts_.wal.CheckQueue());
     return parts_.flusher.Writable();
+  }
+
+  // Deletes are the way out of a full disk.
+  Status CheckRoomFor(const wire::BatchRequest& request) const {
+    Status room = CheckRoom();
+    if (room.code() != StatusCode::kIoError || parts_.flusher.IsFull()) return room;
+    const auto adds = [](const wire::RegionCall& call) {
+      return AnyStep(call.operations, [](const Step& step) {
+        return step.kind == StepKind::kPut || step.returns_value();
+      });
+    };
+    return !request.deletes_range && std::ranges::any_of(request.calls, adds)
+               ? room
+               : parts_.wal.failure();
+  }
+
+  // How many of those rows the table's quota, if it has one, allows now.
+  Result<uint64_t> Allow(TableId id, uint64_t rows) const {
+    if (Caller::Current().internal) return rows;
+    return parts_.map.Read([&](const ClusterMap& map) -> Result<uint64_t> {
+      const TableRecord* table = map.FindTable(id);
+      if (table == nullptr || table->schema.quota == 0 || IsFedTable(table->schema.name))
+        return rows;
+      return quotas_.Take(id, table->schema, rows, UptimeMs());
+    });
   }
 
   // The region's in-sync set as this server knows it, if it is of a live table.
@@ -246,7 +287,7 @@ class RegionService : public wire::RegionServiceIf {
   void Serve(std::span<const wire::BatchRequest> requests, std::span<wire::BatchReply> replies,
              const Waits& waits) const {
     std::vector<Started> started;
-    uint64_t room = kRoomPerBatch;
+    Room room;
     std::optional<HeldWakeups> held;
     // A long read must not hold back the renewal of a lease.
     const auto writes = [](const wire::BatchRequest& request) { return request.__isset.write_id; };
@@ -294,15 +335,15 @@ class RegionService : public wire::RegionServiceIf {
              operations->front().row);
   }
 
-  void StartAll(const wire::BatchRequest& request, const Waits& waits, uint64_t& room,
+  void StartAll(const wire::BatchRequest& request, const Waits& waits, Room& room,
                 wire::BatchReply& reply, std::vector<Started>& started) const {
     uint64_t size = 0;
     for (const wire::RegionCall& call : request.calls) size += call.operations.size();
     Status admitted = parts_.limits.CheckRequest(size);
-    if (admitted.ok() && request.__isset.write_id) admitted = CheckRoom();
+    if (admitted.ok() && request.__isset.write_id) admitted = CheckRoomFor(request);
 
     reply.replies.resize(request.calls.size());
-    for (size_t i = 0; i < request.calls.size() && room > 0; ++i) {
+    for (size_t i = 0; i < request.calls.size() && room.bytes > 0; ++i) {
       wire::RegionReply& out = reply.replies[i];
       const Status status =
           admitted.ok() ? Start(request, request.calls[i], waits, room, out, started) : admitted;
@@ -312,15 +353,17 @@ class RegionService : public wire::RegionServiceIf {
   }
 
   Status Start(const wire::BatchRequest& request, const wire::RegionCall& call, const Waits& waits,
-               uint64_t& room, wire::RegionReply& out, std::vector<Started>& started) const {
-    ASSIGN_OR_RETURN(const std::vector<Operation> operations, DecodeOperations(call.operations));
+               Room& room, wire::RegionReply& out, std::vector<Started>& started) const {
+    ASSIGN_OR_RETURN(std::vector<Operation> operations, DecodeOperations(call.operations));
     const TableId table(call.table);
     Status status = [&]() -> Status {
       ASSIGN_OR_RETURN(const auto replica, FindReplica(RegionId(call.region), request.allow_stale));
+      ASSIGN_OR_RETURN(const uint64_t granted, Allow(table, operations.size()));
+      operations.resize(granted);
       RegionCall target{*replica, table, waits.gate, request.allow_stale};
       if (!request.__isset.write_id) {
-        Status served =
-            ServeGets(target, operations, request.selection, parts_.limits, room, out.outcomes);
+        Status served = ServeGets(target, operations, request.selection, parts_.limits, room.bytes,
+                                  out.outcomes);
         out.stale = target.was_stale;
         return served;
       }
@@ -332,13 +375,14 @@ class RegionService : public wire::RegionServiceIf {
           request.deletes_range
               ? StartRangeDelete(target, {std::string(first.row), std::string(first.steps)}, id,
                                  out.outcomes)
-              : StartMutations(target, operations, id, parts_.limits, room, out.outcomes));
+              : StartMutations(target, operations, id, parts_.limits, room.bytes, out.outcomes));
       started.push_back({replica, receipt, &out});
       return {};
     }();
     if (status.ok())
       (request.__isset.write_id ? parts_.rows.written : parts_.rows.read) += operations.size();
-    AddRoutes(status, table, {operations.front().row}, out);
+    if (room.routes > 0) AddRoutes(status, table, {operations.front().row}, out);
+    room.routes -= out.__isset.routes ? 1 : 0;
     return Excuse(RegionId(call.region), std::move(status));
   }
 
@@ -355,12 +399,16 @@ class RegionService : public wire::RegionServiceIf {
 
   const RegionServiceParts parts_;
   const ServerId self_;
+  mutable Quotas quotas_;
 };
 
 }  // namespace
 
-std::shared_ptr<apache::thrift::TProcessor> NewRegionService(const RegionServiceParts& parts) {
-  return std::make_shared<wire::RegionServiceProcessor>(std::make_shared<RegionService>(parts));
+std::shared_ptr<apache::thrift::TProcessor> NewRegionService(const RegionServiceParts& parts,
+                                                             const Guard* guard) {
+  const std::shared_ptr<wire::RegionServiceIf> service = std::make_shared<RegionService>(parts);
+  return std::make_shared<wire::RegionServiceProcessor>(guard != nullptr ? Guarded(service, *guard)
+                                                                         : service);
 }
 
 }  // namespace regiondb

@@ -17,6 +17,8 @@ class TProcessor;
 
 namespace regiondb {
 
+class Guard;
+
 struct RowCounts {
   std::atomic<uint64_t> read = 0;
   std::atomic<uint64_t> written = 0;
@@ -38,7 +40,9 @@ struct RegionServiceParts {
   const StepObserver& on_step;
 };
 
-// Translates thrift/region.thrift to calls on the parts, which must outlive it.
-std::shared_ptr<apache::thrift::TProcessor> NewRegionService(const RegionServiceParts& parts);
+// Translates thrift/region.thrift to calls on the parts, which must outlive it. The guard is null
+// without security.
+std::shared_ptr<apache::thrift::TProcessor> NewRegionService(const RegionServiceParts& parts,
+                                                             const Guard* guard);
 
 }  // namespace regiondb

@@ -25,21 +25,33 @@ add_test(NAME faults COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR
 set_tests_properties(faults PROPERTIES
     TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT REGIONDB_BUILD_DIR=${PROJECT_BINARY_DIR})
 
+add_library(regiondb_test_cluster STATIC support/test_cluster.cc support/testing.cc)
+regiondb_own_code(regiondb_test_cluster)
+target_compile_options(regiondb_test_cluster PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
+target_link_libraries(regiondb_test_cluster PUBLIC regiondb_cli regiondb_recovery GTest::gmock)
+
+add_executable(regiondb-fuzz fuzz/decoders.cc fuzz/handlers.cc fuzz/main.cc)
+regiondb_own_code(regiondb-fuzz)
+target_compile_options(regiondb-fuzz PRIVATE -O1)
+target_link_libraries(regiondb-fuzz PRIVATE regiondb_gateway regiondb_test_cluster)
+if(REGIONDB_LIBFUZZER)
+  target_compile_definitions(regiondb-fuzz PRIVATE REGIONDB_LIBFUZZER)
+  target_link_options(regiondb-fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cc)
 add_executable(regiondb-tests ${sources}
-    support/filter_model.cc support/linearizability.cc support/replica_rig.cc support/table_model.cc
-    support/test_cluster.cc support/testing.cc)
+    support/filter_model.cc support/linearizability.cc support/replica_rig.cc support/table_model.cc)
 regiondb_own_code(regiondb-tests)
 # Tests take far longer to optimise than to run. GoogleTest's macros end in a bare `else`.
 target_compile_options(regiondb-tests PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
-target_link_libraries(regiondb-tests PRIVATE
-    regiondb_cli regiondb_recovery regiondb_ycsb GTest::gmock GTest::gtest_main)
+target_link_libraries(regiondb-tests PRIVATE regiondb_test_cluster regiondb_ycsb GTest::gtest_main)
 # Only these files see where the checkout is, so that the others compile the same anywhere.
 set_source_files_properties(support/test_cluster.cc common/settings_test.cc PROPERTIES
     COMPILE_DEFINITIONS
     "REGIONDB_SOURCE=\"${PROJECT_SOURCE_DIR}\";REGIONDB_PROGRAMS=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
-add_dependencies(regiondb-tests 
-    crashing-daemon hang-disk regiondb-cli regiondb-gateway regiondb-master regiondb-recover-map
+add_dependencies(regiondb-tests
+    bad-disk crashing-daemon regiondb-cli regiondb-gateway regiondb-master regiondb-recover-map
     regiondb-regionserver)
 gtest_discover_tests(regiondb-tests DISCOVERY_TIMEOUT 120 PROPERTIES TIMEOUT 900)
 
@@ -74,6 +86,8 @@ function(add_python_tests folder module)
 endfunction()
 
 add_python_tests(gateway thrift.protocol)
+add_python_tests(security thrift.protocol)
+add_python_tests(fuzz thrift.protocol)
 # Ubuntu has Chromium only as a snap.
 find_program(CHROMIUM chromium)
 if(CHROMIUM)

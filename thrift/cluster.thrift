@@ -65,6 +65,7 @@ struct Schema {
   12: list<Index> indexes
   13: i64 reshard_id
   14: i64 retries_from_ms
+  15: i64 quota
 }
 
 struct Reshard {
@@ -162,6 +163,12 @@ struct Role {
   3: string label
 }
 
+struct Account {
+  1: string name
+  2: binary proof
+  3: map<string, i32> grants
+}
+
 struct Policy {
   1: i32 mode  // A regiondb::BalancerMode.
   2: bool balancing
@@ -169,6 +176,8 @@ struct Policy {
   4: list<i64> recent_requests
   5: bool interrupted
   6: map<string, map<binary, binary>> namespaces
+  7: list<Account> accounts
+  8: i64 accounts_version  // 0 if they have never been changed, or are left out.
 }
 
 // Applied to an empty map, a change is also a snapshot or an excerpt.

@@ -15,6 +15,14 @@ struct MapReply {
   3: bool from_master
 }
 
+// Without their proofs.
+struct UsersReply {
+  1: cluster.Status status
+  2: list<cluster.Account> users
+  3: i64 version
+}
+
 service Directory {
+  UsersReply WhoAmI()
   MapReply ReadMap(1: MapQuery query)
 }

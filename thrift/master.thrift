@@ -23,6 +23,7 @@ struct TableChange {
   10: optional bool enabled
   11: optional i64 busy_rate
   12: optional bool auto_merge
+  13: optional i64 quota
 }
 
 // The master waits up to wait_ms for the work to finish, then answers "busy". The caller repeats
@@ -135,6 +136,15 @@ struct HiddenTablesReply {
   2: list<HiddenTable> tables
 }
 
+// common/security/access.h explains it.
+struct UserChange {
+  1: i32 kind
+  2: string name
+  3: binary proof
+  4: string scope
+  5: i32 rights
+}
+
 service MasterService extends directory.Directory {
   cluster.Status CreateTable(1: AdminCall call, 2: TableChange table, 3: list<binary> split_keys,
                              4: cluster.Hashing hashing, 5: string label)
@@ -171,6 +181,9 @@ service MasterService extends directory.Directory {
   cluster.Status SetBalancerMode(1: AdminCall call, 2: i32 mode)
   cluster.Status Balance(1: AdminCall call)
   PlanReply PlanBalance(1: AdminCall call)
+
+  directory.UsersReply ChangeUser(1: AdminCall call, 2: UserChange change)  // It lists none.
+  directory.UsersReply ListUsers()
 
   // For region servers. WatchMap is also their heartbeat; it waits briefly for a change.
   WatchReply WatchMap(1: i64 server, 2: MapCopy known)

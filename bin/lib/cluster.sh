@@ -3,6 +3,7 @@
 #
 #   conf/base-port, conf/overrides   what --base-port and --set said, kept for later starts
 #   data/ROLE-N/   logs/ROLE-N.log   run/ROLE-N.pid   run/ROLE-N.address
+#   security/   if the cluster is secure
 
 # cli/command.cc has the same rule.
 DIR=${REGIONDB_DIR:-${XDG_DATA_HOME:-${HOME:-}/.local/share}/regiondb}
@@ -28,7 +29,10 @@ parse_options() {
     fi
     name=${1%%=*}
     [[ $name == --* && $allowed == *" ${name#--} "* ]] || die "unknown option $name; see $0 --help" 2
-    if [[ $1 == *=* ]]; then
+    if [[ $name == --secure ]]; then
+      [[ $1 == --secure ]] || die "--secure takes no value" 2
+      value=yes
+    elif [[ $1 == *=* ]]; then
       value=${1#*=}
     else
       shift
@@ -65,15 +69,20 @@ load_settings() {
   done
   OVERRIDES=$(printf '%s\n' "${by_key[@]}" | sort)
   SETTINGS=(--config "$CONFIG")
+  [[ ! -d $DIR/security && -z ${GIVEN[secure]:-} ]] || SETTINGS+=(--set "security.folder=$DIR/security")
   for key in "${!by_key[@]}"; do SETTINGS+=(--set "${by_key[$key]}"); done
 
   printed=$("$PROGRAMS/regiondb-master" "${SETTINGS[@]}" \
     --print-setting network.bind --print-setting zookeeper.servers \
-    --print-setting network.advertise 2>&1) || die "$printed"
+    --print-setting network.advertise --print-setting security.folder 2>&1) || die "$printed"
   BIND=$(sed -n 1p <<<"$printed")
   ENSEMBLE=$(sed -n 2p <<<"$printed")
   ADVERTISE=$(sed -n 3p <<<"$printed")
   ADVERTISE=${ADVERTISE:-$BIND}
+  # The scripts' own calls are a member's, whatever the user's environment says.
+  local security
+  security=$(sed -n 4p <<<"$printed")
+  export REGIONDB_CREDENTIALS=${security:+$security/member.pem}
   [[ -n $ENSEMBLE ]] || SETTINGS+=(--set "zookeeper.servers=127.0.0.1:$BASE_PORT")
 }
 

@@ -9,7 +9,9 @@
 #include "common/command_line.h"
 #include "common/errors.h"
 #include "common/files.h"
+#include "common/process/audit_log.h"
 #include "common/process/log_file.h"
+#include "common/security/authority.h"
 #include "regiondb/bytes.h"
 
 namespace regiondb {
@@ -43,6 +45,26 @@ Result<DaemonOptions> ReadOptions(const CommandLine& line) {
   return options;
 }
 
+Status LoadCredentials(const DaemonOptions& options) {
+  const std::string path = options.settings.security_folder + std::string(kMemberFile);
+  ASSIGN_OR_RETURN(const Credentials::Shared own, Credentials::Load(path));
+  ASSIGN_OR_RETURN(const HostPort address, HostPort::Parse(options.AdvertisedAddress(1)));
+  if (!own->CanServe(address.host)) {
+    return InvalidArgument(
+        "{} is no member's certificate for {}; make one with 'regiondb security host'", path,
+        address.host);
+  }
+  ThisProcess().credentials = own;
+  return {};
+}
+
+// Thrift stops serving if it cannot accept a connection. The rest are for files and other ports.
+uint64_t ConnectionsThatFit() {
+  constexpr uint64_t kShare = 3;
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / kShare : UINT64_MAX;
+}
+
 Status Serve(const char* program, const CommandLine& line, DaemonOptions options,
              const DaemonStarter& start) {
   // Blocked before any thread starts, so that only the sigwait below receives them.
@@ -55,6 +77,12 @@ Status Serve(const char* program, const CommandLine& line, DaemonOptions options
   RaiseDescriptorLimit();
   FLAGS_logtostderr = true;  // Files would be buffered, and lose their tail in a crash.
   google::InitGoogleLogging(program);
+  ThisProcess().is_daemon = true;
+  if (options.secure()) RETURN_IF_ERROR(LoadCredentials(options));
+  if (const auto path = line.Get("log"); path && options.secure()) {
+    RETURN_IF_ERROR(OpenAuditLog(std::filesystem::path(*path).replace_extension("audit"),
+                                 options.settings.log));
+  }
   std::optional<LogFile> log;
   if (const auto path = line.Get("log"))
     RETURN_IF_ERROR(log.emplace(*path, options.settings.log).Start());
@@ -115,13 +143,17 @@ void RaiseDescriptorLimit() {
 }
 
 RpcServer::Options DaemonOptions::Rpc(const std::string& cluster_id, const std::string& uuid,
-                                      HttpHandler http) const {
+                                      HttpHandler http, UserSource user) const {
   return {.listen = {settings.network.bind, port},
           .cluster_id = cluster_id,
           .uuid = uuid,
           .limits = settings.limits,
-          .max_connections = static_cast<int64_t>(settings.network.max_connections),
-          .http = std::move(http)};
+          .max_connections = static_cast<int64_t>(
+              std::min(settings.network.max_connections, ConnectionsThatFit())),
+          .http = std::move(http),
+          .message_memory = settings.network.message_memory,
+          .credentials = ThisProcess().credentials,
+          .user = std::move(user)};
 }
 
 std::string DaemonOptions::AdvertisedAddress(int bound_port) const {

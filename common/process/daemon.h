@@ -27,8 +27,9 @@ struct DaemonOptions {
   std::string config_folder;  // That of the last settings file.
   StepObserver on_step = [](std::string_view) {};
 
-  RpcServer::Options Rpc(const std::string& cluster_id, const std::string& uuid,
-                         HttpHandler http = nullptr) const;
+  RpcServer::Options Rpc(const std::string& cluster_id, const std::string& uuid, HttpHandler http,
+                         UserSource user) const;
+  bool secure() const { return !settings.security_folder.empty(); }
   std::string AdvertisedAddress(int bound_port) const;
 };
 

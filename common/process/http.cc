@@ -2,12 +2,13 @@
 
 #include <glog/logging.h>
 #include <httplib.h>
-#include <poll.h>
-#include <sys/socket.h>
+#include <openssl/evp.h>
 
 #include <array>
 
 #include "common/clock.h"
+#include "common/process/caller.h"
+#include "common/rpc/link.h"
 #include "common/units.h"
 
 namespace regiondb {
@@ -15,18 +16,13 @@ namespace {
 
 constexpr size_t kMaxRequestSize = 32 * kKiB;
 constexpr Millis kMaxRequestTime{5000};
+constexpr Millis kMaxReplyTime{30'000};
 constexpr Millis kMaxCloseWait{1000};
 
-bool AwaitReadable(int socket, Deadline deadline) {
-  pollfd wanted{.fd = socket, .events = POLLIN};
-  return Clock::now() < deadline &&
-         poll(&wanted, 1, static_cast<int>(Remaining(deadline).count())) > 0;
-}
-
-// It bounds a request's size and time, which the library does not.
+// It bounds a request's size, which the library does not.
 class RequestStream : public httplib::Stream {
  public:
-  explicit RequestStream(int socket) : socket_(socket) {}
+  explicit RequestStream(Link& link) : link_(link) {}
 
   bool is_readable() const override { return true; }
   bool is_writable() const override { return true; }
@@ -37,8 +33,8 @@ class RequestStream : public httplib::Stream {
 
   ssize_t read(char* out, size_t size) override {
     if (taken_ == filled_) {
-      if (filled_ == buffer_.size() || !AwaitReadable(socket_, deadline_)) return -1;
-      const ssize_t got = recv(socket_, buffer_.data() + filled_, buffer_.size() - filled_, 0);
+      if (filled_ == buffer_.size()) return -1;
+      const ssize_t got = link_.Read(buffer_.data() + filled_, buffer_.size() - filled_);
       if (got <= 0) return -1;
       filled_ += got;
     }
@@ -47,26 +43,29 @@ class RequestStream : public httplib::Stream {
     return static_cast<ssize_t>(size);
   }
   ssize_t write(const char* bytes, size_t size) override {
-    return send(socket_, bytes, size, MSG_NOSIGNAL);
-  }
-
-  // Closing with bytes unread would reset the connection, and could cost the reply.
-  void Finish() {
-    const linger orderly{};
-    setsockopt(socket_, SOL_SOCKET, SO_LINGER, &orderly, sizeof orderly);
-    shutdown(socket_, SHUT_WR);
-    for (const Deadline deadline = After(kMaxCloseWait); AwaitReadable(socket_, deadline);) {
-      if (recv(socket_, buffer_.data(), buffer_.size(), 0) <= 0) break;
-    }
+    link_.SetDeadline(After(kMaxReplyTime));
+    return link_.Write({bytes, size}) ? static_cast<ssize_t>(size) : -1;
   }
 
  private:
-  const int socket_;
-  const Deadline deadline_ = After(kMaxRequestTime);
+  Link& link_;
   std::array<char, kMaxRequestSize> buffer_{};
   size_t filled_ = 0;
   size_t taken_ = 0;
 };
+
+void TakeLogin(const std::string& header) {
+  constexpr std::string_view kBasic = "Basic ";
+  Identity& identity = Caller::Current().identity;
+  if (identity.kind != Identity::Kind::kNobody || !header.starts_with(kBasic)) return;
+  const std::string encoded = header.substr(kBasic.size());
+  std::string login(encoded.size() + 1, '\0');
+  EVP_DecodeBlock(reinterpret_cast<unsigned char*>(login.data()),
+                  reinterpret_cast<const unsigned char*>(encoded.data()),
+                  static_cast<int>(encoded.size()));
+  login.resize(login.find('\0'));  // Padding is decoded as zeros.
+  identity = IdentityOfToken(login);
+}
 
 HttpReply Answer(const httplib::Request& request, const HttpHandler& handler) {
   if (request.method == "GET" || request.method == "HEAD") {
@@ -79,21 +78,24 @@ HttpReply Answer(const httplib::Request& request, const HttpHandler& handler) {
 
 class OneRequest : public httplib::Server {
  public:
-  explicit OneRequest(const HttpHandler& handler) {
+  OneRequest(const HttpHandler& handler, bool secure) {
     set_default_headers({{"Allow", "GET, HEAD"},
                          {"Cache-Control", "no-store"},
                          {"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'"},
                          {"X-Content-Type-Options", "nosniff"}});
-    set_pre_routing_handler([&handler](const httplib::Request& request, httplib::Response& out) {
-      const HttpReply reply = Answer(request, handler);
-      // The library's own ranges and Brotli would let a small request cost a great deal.
-      auto& plain = const_cast<httplib::Request&>(request);
-      plain.ranges.clear();
-      plain.headers.erase("Accept-Encoding");
-      out.status = reply.status;
-      out.set_content(reply.body, reply.type);
-      return HandlerResponse::Handled;
-    });
+    set_pre_routing_handler(
+        [&handler, secure](const httplib::Request& request, httplib::Response& out) {
+          if (secure) TakeLogin(request.get_header_value("Authorization"));
+          const HttpReply reply = Answer(request, handler);
+          // The library's own ranges and Brotli would let a small request cost a great deal.
+          auto& plain = const_cast<httplib::Request&>(request);
+          plain.ranges.clear();
+          plain.headers.erase("Accept-Encoding");
+          out.status = reply.status;
+          if (reply.status == 401) out.set_header("WWW-Authenticate", R"(Basic realm="regiondb")");
+          out.set_content(reply.body, reply.type);
+          return HandlerResponse::Handled;
+        });
   }
 
   void Serve(httplib::Stream& stream) {
@@ -104,14 +106,14 @@ class OneRequest : public httplib::Server {
 
 }  // namespace
 
-bool AnswerIfHttp(int socket, const HttpHandler& handler) {
-  char first = 0;
-  if (!handler || recv(socket, &first, 1, MSG_PEEK) != 1 || first < 'A' || first > 'Z')
-    return false;
-  RequestStream stream(socket);
-  OneRequest(handler).Serve(stream);
-  stream.Finish();
-  return true;
+void AnswerHttp(Link& link, const HttpHandler& handler, bool needs_tls) {
+  const HttpHandler refuse = [](const HttpRequest& /*request*/) {
+    return HttpReply{.body = "This cluster is secure: use https.\n", .status = 400};
+  };
+  link.SetDeadline(After(kMaxRequestTime));
+  RequestStream stream(link);
+  OneRequest(needs_tls && !link.secure() ? refuse : handler, link.secure()).Serve(stream);
+  link.Finish(kMaxCloseWait);
 }
 
 }  // namespace regiondb

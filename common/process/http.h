@@ -2,11 +2,14 @@
 // letter, so the first byte of a connection tells them apart.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
 
 namespace regiondb {
+
+class Link;
 
 struct HttpRequest {
   std::string path;
@@ -27,8 +30,9 @@ struct HttpReply {
 // Given GET and HEAD requests only, on several threads at once.
 using HttpHandler = std::function<HttpReply(const HttpRequest& request)>;
 
-// Waits for a new connection's first byte. If it speaks HTTP, this answers one request and returns
-// true. Otherwise it has read nothing.
-bool AnswerIfHttp(int socket, const HttpHandler& handler);
+inline bool IsHttp(uint8_t first_byte) { return first_byte >= 'A' && first_byte <= 'Z'; }
+
+// Answers one request. A name and a token in its basic authentication become the current caller.
+void AnswerHttp(Link& link, const HttpHandler& handler, bool needs_tls);
 
 }  // namespace regiondb

@@ -13,6 +13,16 @@
 
 namespace regiondb {
 
+Status RotateFiles(const std::string& path, uint64_t old_files) {
+  for (uint64_t age = old_files; age > 0; --age) {
+    const std::string newer = age == 1 ? path : fmt::format("{}.{}", path, age - 1);
+    const std::string older = fmt::format("{}.{}", path, age);
+    if (std::rename(newer.c_str(), older.c_str()) != 0 && errno != ENOENT)
+      return SystemError("rename", newer);
+  }
+  return {};
+}
+
 Status LogFile::Start() {
   RETURN_IF_ERROR(Reopen());
   worker_.Start("log-file", Millis(1000), [this, log = FailureLog("rotating the log")]() mutable {
@@ -36,12 +46,7 @@ Status LogFile::RotateIfDue() const {
   if (fstat(STDERR_FILENO, &open) != 0) return SystemError("examine", path_);
   if (stat(path_.c_str(), &named) != 0 || named.st_ino != open.st_ino) return Reopen();
   if (!S_ISREG(open.st_mode) || static_cast<uint64_t>(open.st_size) < settings_.max_size) return {};
-  for (uint64_t age = settings_.old_files; age > 0; --age) {
-    const std::string newer = age == 1 ? path_ : fmt::format("{}.{}", path_, age - 1);
-    const std::string older = fmt::format("{}.{}", path_, age);
-    if (std::rename(newer.c_str(), older.c_str()) != 0 && errno != ENOENT)
-      return SystemError("rename", newer);
-  }
+  RETURN_IF_ERROR(RotateFiles(path_, settings_.old_files));
   return Reopen();
 }
 

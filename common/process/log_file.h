@@ -7,6 +7,9 @@
 
 namespace regiondb {
 
+// PATH becomes PATH.1, that becomes PATH.2, and so on.
+Status RotateFiles(const std::string& path, uint64_t old_files);
+
 // Makes a file this process's stderr, and begins a new one when it grows too large, or when
 // something else, such as logrotate, takes it away.
 class LogFile {

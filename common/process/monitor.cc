@@ -9,7 +9,8 @@
 #include <unordered_map>
 
 #include "common/errors.h"
-#include "common/rpc/transport.h"
+#include "common/process/audit_log.h"
+#include "common/rpc/link.h"
 
 namespace regiondb {
 namespace {
@@ -18,7 +19,6 @@ constexpr int kSlowLinesPerSecond = 10;
 
 // Each connection has its own thread.
 struct Request {
-  int socket = -1;
   Clock::time_point began;
   Deadline slow_from = Deadline::max();
   std::string subject;
@@ -52,7 +52,7 @@ class Monitor::Requests {
     lock.unlock();
     LOG(WARNING) << fmt::format(
         "slow request: {} took {} ms, from {}{}{}{}", method,
-        std::chrono::floor<Millis>(took).count(), PeerOf(current.socket),
+        std::chrono::floor<Millis>(took).count(), PeerOf(Caller::Current().socket),
         current.subject.empty() ? "" : ": ", current.subject,
         left_out > 0 ? fmt::format(" ({} more were not logged)", left_out) : "");
   }
@@ -119,15 +119,29 @@ std::shared_ptr<apache::thrift::TProcessor> Monitor::Watch(
   return service;
 }
 
-void Monitor::SetConnection(int socket) { current.socket = socket; }
 bool Monitor::RequestIsSlow() { return Clock::now() >= current.slow_from; }
 void Monitor::Describe(std::string_view subject) { current.subject = subject; }
+
+// The pages show every table's keys. The metrics show only their names.
+Status Monitor::Admit(const HttpRequest& request) const {
+  const Identity& caller = Caller::Current().identity;
+  if (caller.kind == Identity::Kind::kNobody)
+    return PermissionDenied("log in with a user's name and token, or their certificate");
+  ASSIGN_OR_RETURN(const User user, hooks_.user());
+  if (request.path == "/metrics") return {};
+  return CheckAllowed(caller, user.grants, kMayRead, kWholeCluster);
+}
 
 HttpReply Monitor::Answer(const HttpRequest& request) const {
   if (request.path == "/health") {
     const Status health = hooks_.health();
     return health.ok() ? HttpReply{"ok\n"}
                        : HttpReply{.body = health.message() + "\n", .status = 503};
+  }
+  if (const Status status = hooks_.user ? Admit(request) : Status(); !status.ok()) {
+    const bool refused = status.code() == StatusCode::kPermissionDenied;
+    if (refused) Audit("GET", request.path, status);
+    return {.body = status.message() + "\n", .status = refused ? 401 : 503};
   }
   if (request.path == "/metrics") {
     Metrics metrics;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "common/process/caller.h"
 #include "common/process/http.h"
 #include "common/process/metrics.h"
 #include "common/process/settings.h"
@@ -23,6 +24,7 @@ class Monitor {
     std::function<Status()> health;
     std::function<void(Metrics&)> metrics;
     HttpHandler pages{};  // For every other path.
+    UserSource user{};    // With this, all but /health ask for a login.
   };
 
   Monitor(const Settings::Log& settings, Hooks hooks);
@@ -37,7 +39,6 @@ class Monitor {
   }
 
   // These are about the request that this thread is serving.
-  static void SetConnection(int socket);
   static bool RequestIsSlow();
   static void Describe(std::string_view subject);
 
@@ -45,6 +46,7 @@ class Monitor {
   class Requests;
   class Timer;
 
+  Status Admit(const HttpRequest& request) const;
   HttpReply Answer(const HttpRequest& request) const;
 
   const Hooks hooks_;

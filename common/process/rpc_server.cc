@@ -1,208 +1,159 @@
 #include "common/process/rpc_server.h"
 
 #include <glog/logging.h>
-#include <sys/socket.h>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/server/TThreadedServer.h>
 #include <thrift/transport/TServerSocket.h>
+#include <thrift/transport/TSocket.h>
 
-#include <functional>
+#include <cerrno>
 #include <future>
-#include <map>
-#include <mutex>
 
 #include "common/clock.h"
 #include "common/errors.h"
-#include "common/process/monitor.h"
-#include "common/rpc/convert.h"
-#include "wire/Greeter.h"
+#include "common/process/audit_log.h"
+#include "common/process/greeter.h"
 
 namespace regiondb {
 namespace {
 
-using apache::thrift::TProcessor;
-using apache::thrift::protocol::TProtocol;
-using apache::thrift::transport::TServerSocket;
-using apache::thrift::transport::TTransport;
+namespace thrift = apache::thrift;
 
-// A caller that stops reading its reply loses the connection after this long.
+constexpr uint8_t kTlsHandshake = 0x16;
 constexpr int kSendTimeoutMs = 30'000;
+constexpr int kReceiveTimeoutMs = 5000;  // How often a waiting connection looks at its deadline.
+constexpr Millis kTimeToOpen{10'000};
+constexpr Millis kTimeForAnyMessage{30'000};
+constexpr uint64_t kSlowestBytesPerMs = 256;
+constexpr Millis kLongestGoodbye{1000};
+constexpr uint64_t kMaxGreetingSize = 4 * kKiB;
+constexpr uint64_t kMaxElements = 500'000;
+constexpr uint64_t kSmallMessage = 64 * kKiB;
 
-class GreeterHandler : public wire::GreeterIf {
- public:
-  explicit GreeterHandler(const RpcServer::Options& options) : options_(options) {}
-
-  void Greet(wire::Welcome& welcome, const wire::Hello& hello) override {
-    const Status status = Check(hello);
-    greeted_ = status.ok();
-    welcome.status = ToWire(status);
-    welcome.cluster_id = options_.cluster_id;
-    welcome.clock_ms = WallClockMs();
-    welcome.max_row_key_size = static_cast<int64_t>(options_.limits.row_key_size);
-    welcome.max_cell_size = static_cast<int64_t>(options_.limits.cell_size);
-    welcome.max_request_size = static_cast<int64_t>(options_.limits.request_size);
+void ServeCalls(const RpcServer::Options& options, thrift::TProcessor& service, Link& link,
+                Seats::Seat& seat) {
+  link.SetDeadline(After(kTimeToOpen));
+  Channel channel(link, {.max_frame = kMaxGreetingSize,
+                         .max_elements = kMaxElements,
+                         .kept_buffer = kSmallMessage,
+                         .hold = [&](uint64_t bytes) { return seat.Hold(bytes); }});
+  try {
+    if (!ServeGreeting(options, link, channel)) return link.Finish(kLongestGoodbye);
+    seat.Welcome(Caller::Current().internal);
+    Channel::Rules& rules = channel.rules();
+    rules.max_frame = Channel::FrameFor(options.limits.request_size);
+    rules.wait_on = [] { return true; };
+    rules.on_frame = [&](uint64_t bytes) {
+      link.SetDeadline(After(kTimeForAnyMessage + Millis(bytes / kSlowestBytesPerMs)));
+    };
+    do {
+      seat.Release();
+      link.SetDeadline(Deadline::max());
+    } while (!seat.ended() && channel.Await() &&
+             service.process(channel.protocol(), channel.protocol(), nullptr));
+  } catch (const MessageRefused& refusal) {
+    seat.Release();
+    channel.Refuse(refusal);
+    link.Finish(kLongestGoodbye);
   }
+}
 
-  bool greeted() const { return greeted_; }
+// Thrift's server accepts connections and runs their threads. This takes the bare socket from it.
+class SocketTaker : public thrift::TProcessor {
+ public:
+  explicit SocketTaker(std::function<void(int socket)> serve) : serve_(std::move(serve)) {}
+
+  bool process(std::shared_ptr<thrift::protocol::TProtocol> in,
+               std::shared_ptr<thrift::protocol::TProtocol> /*out*/, void* /*context*/) override {
+    serve_(dynamic_cast<thrift::transport::TSocket&>(*in->getTransport()).getSocketFD());
+    return false;
+  }
 
  private:
-  Status Check(const wire::Hello& hello) const {
-    if (hello.protocol_version != kProtocolVersion) {
-      return Incompatible("it speaks protocol {}, and the caller speaks {}", kProtocolVersion,
-                          hello.protocol_version);
-    }
-    if (!hello.cluster_id.empty() && hello.cluster_id != options_.cluster_id) {
-      return Incompatible("it belongs to another cluster, {}", options_.cluster_id);
-    }
-    if (!hello.server_uuid.empty() && hello.server_uuid != options_.uuid) {
-      return Unavailable("a server with another data folder has taken this address");
-    }
-    return {};
-  }
-
-  const RpcServer::Options& options_;
-  bool greeted_ = false;
+  const std::function<void(int socket)> serve_;
 };
 
-// One connection: its first call goes to the greeter, and the rest to the service.
-class Session : public TProcessor {
+class OnListening : public thrift::server::TServerEventHandler {
  public:
-  Session(const RpcServer::Options& options, const std::atomic<bool>& stopping, TProcessor& service)
-      : http_(options.http),
-        handler_(std::make_shared<GreeterHandler>(options)),
-        greeter_(handler_),
-        stopping_(stopping),
-        service_(service) {}
-
-  bool process(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> out,
-               void* context) override {
-    if (stopping_) return false;  // A busy caller would never let the socket run dry.
-    if (handler_->greeted()) return service_.process(std::move(in), std::move(out), context);
-    if (AnswerIfHttp(SocketOf(*in->getTransport()), http_)) return false;
-    return greeter_.process(std::move(in), std::move(out), context) && handler_->greeted();
-  }
+  explicit OnListening(std::function<void()> tell) : tell_(std::move(tell)) {}
+  void preServe() override { tell_(); }
 
  private:
-  const HttpHandler& http_;
-  std::shared_ptr<GreeterHandler> handler_;
-  wire::GreeterProcessor greeter_;
-  const std::atomic<bool>& stopping_;
-  TProcessor& service_;
-};
-
-// Thrift asks a separate factory for each layer of a connection.
-class Layers : public apache::thrift::TProcessorFactory,
-               public apache::thrift::transport::TTransportFactory,
-               public apache::thrift::protocol::TProtocolFactory {
- public:
-  Layers(RpcServer::Options options, const std::atomic<bool>& stopping,
-         std::shared_ptr<TProcessor> service)
-      : options_(std::move(options)), stopping_(stopping), service_(std::move(service)) {}
-
-  std::shared_ptr<TProcessor> getProcessor(const apache::thrift::TConnectionInfo&) override {
-    return std::make_shared<Session>(options_, stopping_, *service_);
-  }
-  std::shared_ptr<TTransport> getTransport(std::shared_ptr<TTransport> socket) override {
-    return Framed(std::move(socket), options_.limits.request_size);
-  }
-  std::shared_ptr<TProtocol> getProtocol(std::shared_ptr<TTransport> framed) override {
-    return BinaryProtocol(framed, options_.limits.request_size);
-  }
-
- private:
-  const RpcServer::Options options_;
-  const std::atomic<bool>& stopping_;
-  const std::shared_ptr<TProcessor> service_;
-};
-
-// Leaves the bare socket to one function.
-class PlainLayers : public apache::thrift::TSingletonProcessorFactory,
-                    public apache::thrift::transport::TTransportFactory,
-                    public apache::thrift::protocol::TBinaryProtocolFactory {
- public:
-  explicit PlainLayers(RpcServer::Conversation converse)
-      : TSingletonProcessorFactory(std::make_shared<Processor>(std::move(converse))) {}
-
- private:
-  struct Processor : TProcessor {
-    explicit Processor(RpcServer::Conversation function) : converse(std::move(function)) {}
-    bool process(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> /*out*/,
-                 void* /*context*/) override {
-      converse(SocketOf(*in->getTransport()));
-      return false;
-    }
-    RpcServer::Conversation converse;
-  };
+  const std::function<void()> tell_;
 };
 
 }  // namespace
 
-// Thrift can interrupt its connections itself, but only by a poll before every read.
-class RpcServer::Events : public apache::thrift::server::TServerEventHandler {
- public:
-  Events(int64_t max_connections, std::function<void()> on_listening)
-      : max_connections_(max_connections), on_listening_(std::move(on_listening)) {}
+RpcServer::RpcServer(const Options& options, Conversation converse)
+    : options_(options),
+      converse_(std::move(converse)),
+      seats_(options.max_connections, options.message_memory) {}
 
-  void preServe() override { on_listening_(); }
-
-  // Thrift calls these two on the connection's own thread, before it closes the socket.
-  void* createContext(std::shared_ptr<TProtocol> in, std::shared_ptr<TProtocol> /*out*/) override {
-    const std::lock_guard lock(mutex_);
-    const int socket = sockets_[in.get()] = SocketOf(*in->getTransport());
-    Monitor::SetConnection(socket);
-    if (ended_) shutdown(socket, SHUT_RD);
-    if (std::ssize(sockets_) == max_connections_) {
-      LOG_EVERY_N(WARNING, 100)
-          << "network.max_connections is reached, so new connections must wait";
+// A client of the gateway may open its connection long before it first speaks.
+void RpcServer::Serve(int socket) {
+  Link link(socket);
+  Seats::Seat seat(seats_, link);
+  Caller::Current() = {.socket = socket};
+  const auto first_byte = [&] {
+    std::optional<uint8_t> byte;
+    link.SetDeadline(Deadline::max());
+    while (!seat.ended() && (errno = 0, !(byte = link.Peek())) && errno == EAGAIN) {
     }
-    return nullptr;
+    return byte;
+  };
+  std::optional<uint8_t> first = first_byte();
+  if (first == kTlsHandshake) {
+    if (options_.credentials == nullptr) {
+      LOG_EVERY_T(WARNING, 1) << "refusing " << PeerOf(socket)
+                              << ": it speaks TLS, and this port does not";
+      return;
+    }
+    link.SetDeadline(After(kTimeToOpen));
+    if (const Status status = link.Accept(*options_.credentials); !status.ok()) {
+      Audit("connect", "", PermissionDenied("{}", status.message()));
+      return link.Finish(kLongestGoodbye);
+    }
+    Caller::Current().identity = link.PeerIdentity();
+    first = first_byte();
   }
-  void deleteContext(void* /*context*/, std::shared_ptr<TProtocol> in,
-                     std::shared_ptr<TProtocol> /*out*/) override {
-    const std::lock_guard lock(mutex_);
-    sockets_.erase(in.get());
+  if (!first) return;
+  try {
+    if (options_.http && IsHttp(*first))
+      return AnswerHttp(link, options_.http, /*needs_tls=*/options_.credentials != nullptr);
+    converse_(link, seat);
+  } catch (const std::exception& error) {
+    VLOG(1) << "closing the connection from " << PeerOf(socket) << ": " << error.what();
   }
+}
 
-  // A call under way still gets its reply.
-  void EndConnections() {
-    const std::lock_guard lock(mutex_);
-    ended_ = true;
-    for (const auto& [protocol, socket] : sockets_) shutdown(socket, SHUT_RD);
-  }
-
- private:
-  const int64_t max_connections_;
-  const std::function<void()> on_listening_;
-  std::mutex mutex_;
-  std::map<const TProtocol*, int> sockets_;
-  bool ended_ = false;
-};
-
-template <typename Factories>
-Status RpcServer::Listen(const Options& options, const std::shared_ptr<Factories>& layers) {
+Status RpcServer::Listen() {
   // Thrift would print every dropped connection; failures that matter arrive as exceptions.
-  apache::thrift::GlobalOutput.setOutputFunction([](const char*) {});
+  thrift::GlobalOutput.setOutputFunction([](const char*) {});
 
-  const auto socket = std::make_shared<TServerSocket>(options.listen.host, options.listen.port);
+  const auto socket = std::make_shared<thrift::transport::TServerSocket>(options_.listen.host,
+                                                                         options_.listen.port);
+  // Thrift can interrupt its connections itself, but only by a poll before every read.
   socket->setInterruptableChildren(false);
   socket->setKeepAlive(true);
   socket->setSendTimeout(kSendTimeoutMs);
-  const auto server = std::make_shared<apache::thrift::server::TThreadedServer>(
-      std::static_pointer_cast<apache::thrift::TProcessorFactory>(layers), socket, layers, layers);
-  server->setConcurrentClientLimit(options.max_connections);
+  socket->setRecvTimeout(kReceiveTimeoutMs);
+  const auto server = std::make_shared<thrift::server::TThreadedServer>(
+      std::make_shared<SocketTaker>([this](int accepted) { Serve(accepted); }), socket,
+      std::make_shared<thrift::transport::TTransportFactory>(),
+      std::make_shared<thrift::protocol::TBinaryProtocolFactory>());
+  server->setConcurrentClientLimit(options_.max_connections + static_cast<int64_t>(Seats::kSpare));
 
   const auto started = std::make_shared<std::promise<Status>>();
   server_ = server;
-  events_ = std::make_shared<Events>(options.max_connections, [started, socket, this] {
+  server->setServerEventHandler(std::make_shared<OnListening>([started, socket, this] {
     port_ = socket->getPort();
     started->set_value({});
-  });
-  server->setServerEventHandler(events_);
+  }));
   std::future<Status> outcome = started->get_future();
-  thread_ = std::thread([started, address = options.listen.ToString(), this] {
+  thread_ = std::thread([started, address = options_.listen.ToString(), this] {
     try {
       server_->serve();
-    } catch (const apache::thrift::TException& error) {
+    } catch (const thrift::TException& error) {
       if (port_ == 0) {
         started->set_value(IoError("cannot listen on {}: {}", address, error.what()));
         return;
@@ -216,27 +167,23 @@ Status RpcServer::Listen(const Options& options, const std::shared_ptr<Factories
 }
 
 Result<std::unique_ptr<RpcServer>> RpcServer::Start(const Options& options,
-                                                    std::shared_ptr<TProcessor> service) {
-  std::unique_ptr<RpcServer> self(new RpcServer);
-  RETURN_IF_ERROR(self->Listen(
-      options, std::make_shared<Layers>(options, self->stopping_, std::move(service))));
-  return self;
+                                                    std::shared_ptr<thrift::TProcessor> service) {
+  return StartPlain(options,
+                    [options, service = std::move(service)](Link& link, Seats::Seat& seat) {
+                      ServeCalls(options, *service, link, seat);
+                    });
 }
 
 Result<std::unique_ptr<RpcServer>> RpcServer::StartPlain(const Options& options,
                                                          Conversation converse) {
-  std::unique_ptr<RpcServer> self(new RpcServer);
-  RETURN_IF_ERROR(
-      self->Listen(options, std::make_shared<PlainLayers>(
-                                [http = options.http, converse = std::move(converse)](int socket) {
-                                  if (!AnswerIfHttp(socket, http)) converse(socket);
-                                })));
+  std::unique_ptr<RpcServer> self(new RpcServer(options, std::move(converse)));
+  RETURN_IF_ERROR(self->Listen());
   return self;
 }
 
 RpcServer::~RpcServer() {
   stopping_ = true;
-  events_->EndConnections();
+  seats_.EndAll();
   if (port_ != 0) server_->stop();
   thread_.join();
 }

@@ -6,9 +6,12 @@
 #include <string>
 #include <thread>
 
+#include "common/process/caller.h"
 #include "common/process/http.h"
+#include "common/process/seats.h"
 #include "common/rpc/transport.h"
 #include "common/size_limits.h"
+#include "common/units.h"
 #include "regiondb/status.h"
 
 namespace apache::thrift {
@@ -31,15 +34,19 @@ class RpcServer {
     Limits limits;
     int64_t max_connections = 0;
     HttpHandler http{};
+    uint64_t message_memory = kGiB;
+    // With these, a caller that does not speak TLS is only told why it is refused.
+    Credentials::Shared credentials{};
+    UserSource user{};
   };
 
   // Returns once it listens. Connection threads share `service`.
   static Result<std::unique_ptr<RpcServer>> Start(
       const Options& options, std::shared_ptr<apache::thrift::TProcessor> service);
 
-  // For another protocol, with no greeting. `converse` has the socket until it returns, which it
-  // should do once reading finds the end.
-  using Conversation = std::function<void(int socket)>;
+  // For another protocol, with no greeting. `converse` has the link until it returns, which it
+  // should do once the seat is ended. It must itself refuse a link that should be secure.
+  using Conversation = std::function<void(Link& link, Seats::Seat& seat)>;
   static Result<std::unique_ptr<RpcServer>> StartPlain(const Options& options,
                                                        Conversation converse);
 
@@ -49,14 +56,13 @@ class RpcServer {
   int port() const { return port_; }
 
  private:
-  class Events;
+  RpcServer(const Options& options, Conversation converse);
+  Status Listen();
+  void Serve(int socket);
 
-  RpcServer() = default;
-  // `layers` makes a connection's processor, transport and protocol.
-  template <typename Factories>
-  Status Listen(const Options& options, const std::shared_ptr<Factories>& layers);
-
-  std::shared_ptr<Events> events_;
+  const Options options_;
+  const Conversation converse_;
+  Seats seats_;
   std::shared_ptr<apache::thrift::server::TServer> server_;
   std::thread thread_;
   std::atomic<bool> stopping_ = false;

@@ -1,5 +1,6 @@
 #include "common/process/settings.h"
 
+#include <arpa/inet.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 #include "common/process/toml_file.h"
 #include "common/rpc/transport.h"
 #include "common/schema_rules.h"
+#include "common/security/access.h"
+#include "common/security/authority.h"
 #include "common/text.h"
 #include "regiondb/bytes.h"
 
@@ -64,6 +67,42 @@ Setting Time(const char* key, Millis& field, Millis min = Millis(100)) {
   return {key, set, FormatDuration(field)};
 }
 
+Setting Switch(const char* key, bool& field) {
+  const auto set = [&field](std::string_view text) {
+    if (text != "true" && text != "false")
+      return InvalidArgument("{} is neither true nor false", Quote(text));
+    field = text == "true";
+    return Status();
+  };
+  return {key, set, field ? "true" : "false"};
+}
+
+Setting SecurityFolder(const char* key, Settings& settings) {
+  const auto set = [&settings](std::string_view path) {
+    if (!path.empty() && !path.starts_with('/'))
+      return InvalidArgument("{} is not an absolute path", Quote(path));
+    settings.security_folder = path;
+    settings.zookeeper.secret_file =
+        path.empty() ? "" : std::string(path).append(kZooKeeperSecretFile);
+    return Status();
+  };
+  return {key, set, settings.security_folder};
+}
+
+// A name could come to mean another address, so only this one is trusted.
+bool IsLoopback(const std::string& host) {
+  in_addr four{};
+  in6_addr six{};
+  if (inet_pton(AF_INET, host.c_str(), &four) == 1)
+    return ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET;
+  return inet_pton(AF_INET6, host.c_str(), &six) == 1 ? IN6_IS_ADDR_LOOPBACK(&six)
+                                                      : host == "localhost";
+}
+
+Status CheckUserIfAny(std::string_view name) {
+  return name.empty() ? Status() : CheckUserName(name);
+}
+
 Status CheckBind(std::string_view host) {
   return host.empty() ? InvalidArgument("it must name an address") : Status();
 }
@@ -98,6 +137,9 @@ std::vector<Setting> Bind(Settings& s) {
       Text("network.advertise", s.network.advertise),
       Count("network.max_connections", s.network.max_connections, 100'000),
       Text("network.rack", s.network.rack, CheckRack),
+      Size("network.message_memory", s.network.message_memory, kMiB),
+      Switch("network.allow_insecure", s.network.allow_insecure),
+      SecurityFolder("security.folder", s),
       Text("zookeeper.servers", s.zookeeper.servers, CheckEnsemble),
       Text("zookeeper.root", s.zookeeper.root, CheckRoot),
       Time("zookeeper.session_timeout", s.zookeeper.session_timeout),
@@ -118,6 +160,8 @@ std::vector<Setting> Bind(Settings& s) {
       Count("storage.compaction_threads", s.storage.compaction_threads, 256),
       Size("storage.rebuild_rate", s.storage.rebuild_rate, 64 * kKiB),
       Size("storage.disk_reserve", s.storage.disk_reserve, 0),
+      Size("storage.scrub_rate", s.storage.scrub_rate, 64 * kKiB),
+      Time("storage.scrub_interval", s.storage.scrub_interval),
       Size("wal.segment_size", s.wal.segment_size, 64 * kKiB, kGiB),
       Size("wal.max_size", s.wal.max_size, 0),
       Size("log.max_size", s.log.max_size, kKiB),
@@ -130,6 +174,8 @@ std::vector<Setting> Bind(Settings& s) {
       Size("gateway.scanner_memory", s.gateway.scanner_memory, 64 * kKiB),
       Size("gateway.reply_size", s.gateway.reply_size, 4 * kMiB, kGiB),
       Count("gateway.large_calls", s.gateway.large_calls, 1000),
+      Text("gateway.user", s.gateway.user, CheckUserIfAny),
+      Switch("gateway.plain", s.gateway.plain),
       Size("limits.row_key_size", s.limits.row_key_size, 1, kMaxRowKeySize),
       Size("limits.cell_size", s.limits.cell_size, 1),
       Size("limits.request_size", s.limits.request_size, 128 * kKiB, kMaxRequestSize),
@@ -158,6 +204,8 @@ Status LoadTable(const toml::table& table, const std::string& prefix, Settings& 
       status = settings.Set(key, node.as_string()->get());
     } else if (node.is_integer()) {
       status = settings.Set(key, std::to_string(node.as_integer()->get()));
+    } else if (node.is_boolean()) {
+      status = settings.Set(key, node.as_boolean()->get() ? "true" : "false");
     } else if (status.ok()) {
       status = InvalidArgument("setting '{}' must be a quoted string or a whole number", key);
     }
@@ -206,6 +254,13 @@ Status Settings::Check() const {
   if ((network.bind == "0.0.0.0" || network.bind == "::") && network.advertise.empty()) {
     return InvalidArgument("setting 'network.bind' is every address, so set 'network.advertise'");
   }
+  if (!IsLoopback(network.bind) && security_folder.empty() && !network.allow_insecure) {
+    return InvalidArgument(
+        "setting 'network.bind' is beyond loopback, where anyone who can connect could do "
+        "anything; run 'regiondb security init', or set 'network.allow_insecure' to true");
+  }
+  if (gateway.plain && !security_folder.empty() && gateway.user.empty())
+    return InvalidArgument("setting 'gateway.plain' needs 'gateway.user', for its clients to be");
   return {};
 }
 

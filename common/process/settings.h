@@ -20,13 +20,18 @@ struct Settings {
     std::string advertise;
     uint64_t max_connections = 2000;
     std::string rack;
+    uint64_t message_memory = 512 * kMiB;
+    bool allow_insecure = false;
   } network;
+
+  std::string security_folder;  // Empty: the cluster has no security.
 
   struct ZooKeeper {
     std::string servers;
     std::string root = "/regiondb";
     Millis session_timeout{6000};
     Millis startup_wait{30'000};
+    std::string secret_file;  // It follows from security.folder.
   } zookeeper;
 
   SplitSettings table{.policy = "increasing", .max_region_size = kGiB, .flush_size = 16 * kMiB};
@@ -51,6 +56,8 @@ struct Settings {
     uint64_t compaction_threads = 4;
     uint64_t rebuild_rate = 64 * kMiB;
     uint64_t disk_reserve = 256 * kMiB;
+    uint64_t scrub_rate = 4 * kMiB;
+    Millis scrub_interval = std::chrono::hours(24);
   } storage;
 
   struct Wal {
@@ -73,6 +80,8 @@ struct Settings {
     uint64_t scanner_memory = 64 * kMiB;
     uint64_t reply_size = 64 * kMiB;
     uint64_t large_calls = 4;
+    std::string user;
+    bool plain = false;
   } gateway;
 
   Limits limits;

@@ -3,7 +3,10 @@
 #include <glog/logging.h>
 #include <zookeeper/zookeeper.h>
 
+#include <algorithm>
+
 #include "common/errors.h"
+#include "common/security/secret_file.h"
 
 namespace regiondb {
 namespace {
@@ -12,6 +15,12 @@ constexpr int kResolveEveryMs = 1000;
 
 Status Translate(int code, std::string_view path) {
   if (code == ZOK) return {};
+  if (code == ZNOAUTH) {
+    return PermissionDenied(
+        "ZooKeeper's {} is closed: the cluster is secure, and setting "
+        "'security.folder' is empty or has another's secret",
+        path);
+  }
   const StatusCode kind = code == ZNODEEXISTS   ? StatusCode::kAlreadyExists
                           : code == ZNONODE     ? StatusCode::kNotFound
                           : code == ZBADVERSION ? StatusCode::kBusy
@@ -19,12 +28,13 @@ Status Translate(int code, std::string_view path) {
   return {kind, fmt::format("ZooKeeper, at {}: {}", path, zerror(code))};
 }
 
-void Prepare(const ZooKeeper::Op& op, const std::string& path, zoo_op_t& out) {
+void Prepare(const ZooKeeper::Op& op, const std::string& path, const ACL_vector& acl,
+             zoo_op_t& out) {
   const int size = static_cast<int>(op.data.size());
   switch (op.kind) {
     case ZooKeeper::Op::kCreate:
     case ZooKeeper::Op::kCreateEphemeral:
-      return zoo_create_op_init(&out, path.c_str(), op.data.data(), size, &ZOO_OPEN_ACL_UNSAFE,
+      return zoo_create_op_init(&out, path.c_str(), op.data.data(), size, &acl,
                                 op.kind == ZooKeeper::Op::kCreate ? ZOO_PERSISTENT : ZOO_EPHEMERAL,
                                 nullptr, 0);
     case ZooKeeper::Op::kSet:
@@ -62,7 +72,8 @@ void OnAnswer(int code, const char* data, int size, const Stat* stat, const void
 
 Result<std::unique_ptr<ZooKeeper>> ZooKeeper::Connect(const std::string& servers, std::string root,
                                                       Millis session_timeout, Millis wait,
-                                                      std::function<void()> on_event) {
+                                                      std::function<void()> on_event,
+                                                      const std::string& secret_file) {
   std::unique_ptr<ZooKeeper> session(new ZooKeeper(std::move(root), std::move(on_event)));
   std::string hosts = servers;
   std::erase(hosts, ' ');
@@ -79,7 +90,43 @@ Result<std::unique_ptr<ZooKeeper>> ZooKeeper::Connect(const std::string& servers
   if (!session->changed_.wait_for(lock, wait, [&] { return session->connected(); })) {
     return Unavailable("ZooKeeper at {} did not answer within {}", servers, FormatDuration(wait));
   }
+  lock.unlock();
+  if (!secret_file.empty()) RETURN_IF_ERROR(session->LogIn(secret_file));
   return session;
+}
+
+// The library sends it ahead of any later request, and again on each new connection.
+Status ZooKeeper::LogIn(const std::string& secret_file) {
+  ASSIGN_OR_RETURN(const std::string secret, ReadSecretFile(secret_file));
+  const std::string login = "regiondb:" + secret.substr(0, secret.find_first_of("\r\n"));
+  RETURN_IF_ERROR(Translate(zoo_add_auth(handle_, "digest", login.data(),
+                                         static_cast<int>(login.size()), nullptr, nullptr),
+                            root_));
+  logged_in_ = true;
+  return CloseTree("");
+}
+
+// ACLs are not inherited. A node is closed after its children, so a closed one stands for them all.
+Status ZooKeeper::CloseTree(const std::string& path) {
+  const std::string full = root_ + path;
+  ACL_vector acl{};
+  Stat stat{};
+  const int code = zoo_get_acl(handle_, full.c_str(), &acl, &stat);
+  if (code == ZNONODE) return {};
+  RETURN_IF_ERROR(Translate(code, full));
+  const bool open = std::any_of(acl.data, acl.data + acl.count, [](const ACL& entry) {
+    return std::string_view(entry.id.scheme) == "world";
+  });
+  deallocate_ACL_vector(&acl);
+  if (!open) return {};
+  const Result<std::vector<std::string>> names =
+      stat.numChildren > 0 ? Children(path) : std::vector<std::string>();
+  if (names.status().code() == StatusCode::kNotFound) return {};
+  RETURN_IF_ERROR(names.status());
+  for (const std::string& name : *names)
+    RETURN_IF_ERROR(CloseTree(fmt::format("{}/{}", path, name)));
+  const int set = zoo_set_acl(handle_, full.c_str(), kAnyVersion, &ZOO_CREATOR_ALL_ACL);
+  return set == ZNONODE ? Status() : Translate(set, full);
 }
 
 ZooKeeper::~ZooKeeper() {
@@ -171,7 +218,8 @@ Status ZooKeeper::Write(const std::vector<Op>& ops) {
   }
   if (size > kMaxWriteSize) return InvalidArgument("{} bytes are too many for ZooKeeper", size);
   std::vector<zoo_op_t> prepared(ops.size());
-  for (size_t i = 0; i < ops.size(); ++i) Prepare(ops[i], paths[i], prepared[i]);
+  for (size_t i = 0; i < ops.size(); ++i)
+    Prepare(ops[i], paths[i], logged_in_ ? ZOO_CREATOR_ALL_ACL : ZOO_OPEN_ACL_UNSAFE, prepared[i]);
   std::vector<zoo_op_result_t> results(ops.size());
   const int code =
       zoo_multi(handle_, static_cast<int>(ops.size()), prepared.data(), results.data());

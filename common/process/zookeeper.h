@@ -48,9 +48,12 @@ class ZooKeeper {
 
   // `on_event` runs on ZooKeeper's thread after a watch fires or the session changes state. It may
   // only wake another thread.
+  //
+  // With the file of a secret, it closes every node under the root to those who lack it.
   static Result<std::unique_ptr<ZooKeeper>> Connect(const std::string& servers, std::string root,
                                                     Millis session_timeout, Millis wait,
-                                                    std::function<void()> on_event);
+                                                    std::function<void()> on_event,
+                                                    const std::string& secret_file = "");
   ~ZooKeeper();
 
   // Once true, every call fails: make a new session.
@@ -74,10 +77,13 @@ class ZooKeeper {
   ZooKeeper(std::string root, std::function<void()> on_event)
       : root_(std::move(root)), on_event_(std::move(on_event)) {}
   static void OnEvent(_zhandle* handle, int type, int state, const char* path, void* context);
+  Status LogIn(const std::string& secret_file);
+  Status CloseTree(const std::string& path);
 
   const std::string root_;
   const std::function<void()> on_event_;
   _zhandle* handle_ = nullptr;
+  bool logged_in_ = false;
   std::mutex mutex_;  // Only for waiting on `changed_`.
   std::condition_variable changed_;
   std::atomic<State> state_ = State::kConnecting;

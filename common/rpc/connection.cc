@@ -9,17 +9,19 @@
 
 #include "common/errors.h"
 #include "common/rpc/convert.h"
+#include "common/rpc/link.h"
 #include "common/rpc/transport.h"
+#include "common/units.h"
 #include "wire/Greeter.h"
 
 namespace regiondb {
 namespace {
 
 using apache::thrift::transport::TSocket;
-using apache::thrift::transport::TTransportException;
 
 // A page, a row that outgrew it by as much again, and one more cell.
 constexpr uint64_t kMaxReplySize = 2 * kMaxPageSize + kMaxRequestSize;
+constexpr uint64_t kKeptBufferSize = 2 * kMiB;
 
 constexpr Millis kMaxConnectWait{1200};  // Enough for one lost SYN.
 constexpr Millis kMaxSendStall{2000};    // With no byte taken.
@@ -28,11 +30,29 @@ int SocketTimeout(Millis timeout) {  // To Thrift, 0 means none.
   return static_cast<int>(std::clamp<int64_t>(timeout.count(), 1, INT32_MAX));
 }
 
+wire::Hello HelloTo(const Peer& peer, const std::string& cluster_id, const Credentials* own) {
+  wire::Hello hello;
+  hello.protocol_version = kProtocolVersion;
+  hello.cluster_id = cluster_id;
+  hello.server_uuid = peer.uuid;
+  hello.internal = ThisProcess().internal;
+  if (own == nullptr) return hello;
+  hello.token = own->token();
+  hello.acts_for.kind = static_cast<int32_t>(own->acts_for().kind);
+  hello.acts_for.name = own->acts_for().name;
+  hello.acts_for.proof = own->acts_for().proof;
+  return hello;
+}
+
 }  // namespace
+
+Connection::Connection() = default;
+Connection::~Connection() = default;
 
 Result<std::unique_ptr<Connection>> Connection::Open(const Peer& peer,
                                                      const std::string& cluster_id,
-                                                     const Patience& patience) {
+                                                     const Patience& patience,
+                                                     const Credentials::Shared& credentials) {
   // Thrift prints every refused connection to stderr, and also throws it, which is enough.
   static std::once_flag silenced;
   std::call_once(silenced,
@@ -42,21 +62,31 @@ Result<std::unique_ptr<Connection>> Connection::Open(const Peer& peer,
   std::unique_ptr<Connection> connection(new Connection);
   connection->address_ = peer.address;
   const auto socket = connection->socket_ = std::make_shared<TSocket>(target.host, target.port);
-  connection->protocol_ = BinaryProtocol(Framed(socket, kMaxReplySize), kMaxReplySize);
-  OnReadTimeout(*connection->protocol_->getTransport(),
-                [&self = *connection] { return self.WaitOn(); });
   socket->setConnTimeout(SocketTimeout(std::min(patience.timeout, kMaxConnectWait)));
   socket->setKeepAlive(true);
+  connection->Begin(patience);
+  try {
+    socket->open();
+  } catch (const apache::thrift::TException& error) {
+    return connection->Describe(error);
+  }
+  fcntl(socket->getSocketFD(), F_SETFD, FD_CLOEXEC);
 
-  wire::Hello hello;
-  hello.protocol_version = kProtocolVersion;
-  hello.cluster_id = cluster_id;
-  hello.server_uuid = peer.uuid;
+  const auto wait_on = [&self = *connection] { return self.WaitOn(); };
+  connection->link_ = std::make_unique<Link>(socket->getSocketFD());
+  if (credentials != nullptr) {
+    RETURN_IF_ERROR(connection->link_->Connect(*credentials, target.host, wait_on)
+                        .WithContext("cannot reach " + peer.address));
+  }
+  connection->channel_ = std::make_unique<Channel>(
+      *connection->link_, Channel::Rules{.max_frame = Channel::FrameFor(kMaxReplySize),
+                                         .kept_buffer = kKeptBufferSize,
+                                         .wait_on = wait_on});
+  connection->protocol_ = connection->channel_->protocol();
+
   wire::Welcome welcome;
   RETURN_IF_ERROR(connection->Call<wire::GreeterClient>(patience, [&](auto& greeter) {
-    socket->open();
-    fcntl(socket->getSocketFD(), F_SETFD, FD_CLOEXEC);
-    greeter.Greet(welcome, hello);
+    greeter.Greet(welcome, HelloTo(peer, cluster_id, credentials.get()));
   }));
   RETURN_IF_ERROR(FromWire(welcome.status).WithContext(peer.address));
   connection->greeting_ = {.cluster_id = welcome.cluster_id,
@@ -95,12 +125,8 @@ bool Connection::WaitOn() {
 }
 
 Status Connection::Describe(const apache::thrift::TException& error) const {
-  std::string_view cause = error.what();
-  if (const auto* failure = dynamic_cast<const TTransportException*>(&error)) {
-    if (failure->getType() == TTransportException::TIMED_OUT) cause = "it did not answer in time";
-    if (failure->getType() == TTransportException::END_OF_FILE) cause = "it closed the connection";
-  }
-  return Unavailable("cannot reach {}: {}", address_, cause);
+  RETURN_IF_ERROR(Channel::RefusalIn(error).WithContext(address_));
+  return Unavailable("cannot reach {}: {}", address_, error.what());
 }
 
 }  // namespace regiondb

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "common/clock.h"
+#include "common/security/credentials.h"
 #include "common/size_limits.h"
 #include "regiondb/status.h"
 
@@ -16,6 +17,9 @@ class TSocket;
 }
 
 namespace regiondb {
+
+class Channel;
+class Link;
 
 // Whom to call. An empty cluster id or UUID accepts any.
 struct Peer {
@@ -47,11 +51,14 @@ struct Patience {
 // One greeted connection, for one thread at a time.
 class Connection {
  public:
-  // kUnavailable if nothing answers; kIncompatible if it is another cluster or protocol.
-  static Result<std::unique_ptr<Connection>> Open(const Peer& peer, const std::string& cluster_id,
-                                                  const Patience& patience);
+  // kUnavailable if nothing answers; kIncompatible if it is another cluster or protocol. With
+  // credentials, it speaks only TLS.
+  static Result<std::unique_ptr<Connection>> Open(
+      const Peer& peer, const std::string& cluster_id, const Patience& patience,
+      const Credentials::Shared& credentials = ThisProcess().credentials);
+  ~Connection();
 
-  // Runs `call` on a generated Thrift client. On kUnavailable the request may have been served,
+  // Runs `call` on a generated Thrift client. After a failure the request may have been served,
   // and the connection must be discarded: its next reply could be this call's.
   template <typename Stub, typename Function>
   Status Call(const Patience& patience, Function&& call) {
@@ -71,7 +78,7 @@ class Connection {
   bool Dropped() const;
 
  private:
-  Connection() = default;
+  Connection();
 
   void Begin(const Patience& patience);
   void SetReceiveTimeout(Millis timeout);
@@ -80,6 +87,8 @@ class Connection {
 
   std::string address_;
   std::shared_ptr<apache::thrift::transport::TSocket> socket_;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<Channel> channel_;
   std::shared_ptr<apache::thrift::protocol::TProtocol> protocol_;
   Millis receive_timeout_{-1};  // As the socket has them.
   Millis send_timeout_{-1};

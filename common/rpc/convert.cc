@@ -4,6 +4,7 @@
 #include <thrift/transport/TBufferTransports.h>
 
 #include "common/errors.h"
+#include "common/security/access.h"
 
 namespace regiondb {
 namespace {
@@ -123,6 +124,7 @@ wire::Schema ToWire(const Schema& schema) {
   out.indexes = ToWire(schema.indexes);
   out.reshard_id = Signed(schema.reshard_id);
   out.retries_from_ms = schema.retries_from_ms;
+  out.quota = schema.quota;
   return out;
 }
 
@@ -142,7 +144,8 @@ Schema FromWire(const wire::Schema& schema) {
           .snapshot_ms = schema.snapshot_ms,
           .indexes = FromWire(schema.indexes),
           .reshard_id = Unsigned(schema.reshard_id),
-          .retries_from_ms = schema.retries_from_ms};
+          .retries_from_ms = schema.retries_from_ms,
+          .quota = schema.quota};
 }
 
 wire::Table ToWire(const TableRecord& table) {
@@ -284,6 +287,17 @@ GatewayRecord FromWire(const wire::Gateway& gateway) {
   return {Unsigned(gateway.id), gateway.address, gateway.thrift2_address};
 }
 
+wire::Account ToWire(const User& user) {
+  wire::Account out;
+  out.name = user.name;
+  out.grants = {user.grants.begin(), user.grants.end()};
+  return out;
+}
+
+User FromWire(const wire::Account& account) {
+  return {account.name, {account.grants.begin(), account.grants.end()}};
+}
+
 wire::Policy ToWire(const Policy& policy) {
   wire::Policy out;
   out.mode = static_cast<int32_t>(policy.mode);
@@ -297,6 +311,10 @@ wire::Policy ToWire(const Policy& policy) {
     entry.label = role.label;
   }
   out.recent_requests.assign(policy.recent_requests.begin(), policy.recent_requests.end());
+  if (policy.accounts == nullptr) return out;
+  out.accounts_version = Signed(policy.accounts->version);
+  for (const auto& [name, account] : policy.accounts->by_name)
+    out.accounts.emplace_back(ToWire(User{name, account.grants})).proof = account.proof;
   return out;
 }
 
@@ -309,6 +327,11 @@ Policy FromWire(const wire::Policy& policy) {
   for (const wire::Role& role : policy.roles) {
     out.roles[ServerId(role.server)] = {static_cast<Duty>(role.duty), role.label};
   }
+  if (policy.accounts_version == 0) return out;
+  Accounts accounts{Unsigned(policy.accounts_version)};
+  for (const wire::Account& account : policy.accounts)
+    accounts.by_name[account.name] = {account.proof, FromWire(account).grants};
+  out.accounts = std::make_shared<const Accounts>(std::move(accounts));
   return out;
 }
 
@@ -373,6 +396,7 @@ wire::TableChange ToWire(const TableChange& change) {
   if (split.auto_merge) out.__set_auto_merge(*split.auto_merge);
   if (change.replicas) out.__set_replicas(*change.replicas);
   if (change.enabled) out.__set_enabled(*change.enabled);
+  if (change.quota) out.__set_quota(*change.quota);
   return out;
 }
 
@@ -389,6 +413,7 @@ TableChange FromWire(const wire::TableChange& change) {
   if (change.__isset.auto_merge) out.split.auto_merge = change.auto_merge;
   if (change.__isset.replicas) out.replicas = change.replicas;
   if (change.__isset.enabled) out.enabled = change.enabled;
+  if (change.__isset.quota) out.quota = change.quota;
   return out;
 }
 

@@ -13,6 +13,7 @@
 #include "regiondb/event.h"
 #include "regiondb/schema.h"
 #include "regiondb/status.h"
+#include "regiondb/user.h"
 #include "wire/cluster_types.h"
 #include "wire/directory_types.h"
 #include "wire/master_types.h"
@@ -41,6 +42,8 @@ wire::Region ToWire(const RegionRecord& region);
 wire::Server ToWire(const ServerRecord& server);
 wire::Master ToWire(const MasterRecord& master);
 wire::Gateway ToWire(const GatewayRecord& gateway);
+wire::Account ToWire(const User& user);
+User FromWire(const wire::Account& account);
 wire::Policy ToWire(const Policy& policy);
 wire::MapChange ToWire(const MapChange& change);
 wire::ReplicaReport ToWire(const ReplicaReport& report);

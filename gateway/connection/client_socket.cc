@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <array>
 #include <utility>
 
 #include "common/units.h"
@@ -13,37 +12,32 @@ namespace {
 using apache::thrift::transport::TTransportException;
 
 constexpr size_t kBufferSize = 16 * kKiB;
-constexpr Millis kLingerSilence{1000};
-constexpr Millis kMaxLinger{10'000};
-
-void SetReadTimeout(int socket, Millis timeout) {
-  const timeval time{timeout.count() / 1000, timeout.count() % 1000 * 1000};
-  setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &time, sizeof time);
-}
+// Or a client could hold the room of a large call for ever, a byte at a time.
+constexpr std::chrono::microseconds kSlowestByte{60};
 
 }  // namespace
 
-ClientSocket::ClientSocket(int socket, Millis stall_timeout)
-    : socket_(socket), buffer_(kBufferSize, '\0') {
-  SetReadTimeout(socket_, stall_timeout);
+ClientSocket::ClientSocket(Link& link, Millis stall_timeout)
+    : link_(link), stall_timeout_(stall_timeout), buffer_(kBufferSize, '\0') {
+  const timeval time{stall_timeout.count() / 1000, stall_timeout.count() % 1000 * 1000};
+  setsockopt(link_.socket(), SOL_SOCKET, SO_RCVTIMEO, &time, sizeof time);
 }
 
 ssize_t ClientSocket::Receive() {
-  ssize_t size = 0;
-  do {
-    size = recv(socket_, buffer_.data() + end_, buffer_.size() - end_, 0);
-  } while (size < 0 && errno == EINTR);
+  const ssize_t size = link_.Read(buffer_.data() + end_, buffer_.size() - end_);
   end_ += std::max<ssize_t>(size, 0);
   return size;
 }
 
 bool ClientSocket::AwaitMessage() {
   left_ = UINT64_MAX;
+  due_ = After(stall_timeout_);
   if (next_ < end_) return true;
   next_ = end_ = 0;
   if (buffer_.size() > kBufferSize) std::string(kBufferSize, '\0').swap(buffer_);
   while (true) {
     const ssize_t size = Receive();
+    if (size > 0) due_ = After(stall_timeout_);
     if (size >= 0 || errno != EAGAIN) return size > 0;
   }
 }
@@ -55,6 +49,9 @@ void ClientSocket::Fill(size_t size) {
   if (buffer_.size() < size) buffer_.resize(size);
   while (end_ < size) {
     const ssize_t received = Receive();
+    due_ += kSlowestByte * std::max<ssize_t>(received, 0);
+    if (received > 0 && end_ < size && Clock::now() > due_)
+      throw TTransportException("the client sends its message too slowly");
     if (received > 0) continue;
     throw TTransportException(received < 0 && errno == EAGAIN
                                   ? "the client fell silent in the middle of a message"
@@ -63,20 +60,9 @@ void ClientSocket::Fill(size_t size) {
 }
 
 void ClientSocket::Send(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t sent = send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) throw TTransportException("the client does not take its reply");
-    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
-  }
-}
-
-void ClientSocket::Linger() {
-  shutdown(socket_, SHUT_WR);
-  SetReadTimeout(socket_, kLingerSilence);
-  const Deadline deadline = After(kMaxLinger);
-  do {
-    next_ = end_ = 0;
-  } while (Receive() > 0 && Clock::now() < deadline);
+  link_.SetDeadline(After(stall_timeout_) + kSlowestByte * bytes.size());
+  if (!link_.Write(bytes)) throw TTransportException("the client does not take its reply");
+  link_.SetDeadline(Deadline::max());
 }
 
 }  // namespace regiondb::gateway

@@ -6,13 +6,14 @@
 #include <string>
 
 #include "common/clock.h"
+#include "common/rpc/link.h"
 
 namespace regiondb::gateway {
 
-// The bytes from and to one client. Failures are TTransportExceptions. It does not own the socket.
+// The bytes from and to one client. Failures are TTransportExceptions. The link must outlive it.
 class ClientSocket : public apache::thrift::transport::TVirtualTransport<ClientSocket> {
  public:
-  ClientSocket(int socket, Millis stall_timeout);
+  ClientSocket(Link& link, Millis stall_timeout);
 
   // Waits for as long as it takes. False if the client has gone.
   bool AwaitMessage();
@@ -37,14 +38,14 @@ class ClientSocket : public apache::thrift::transport::TVirtualTransport<ClientS
   }
 
   void Send(std::string_view bytes) const;
-  // Drops what is still on its way, for a while. Closing sooner would destroy the last reply.
-  void Linger();
 
  private:
   void Fill(size_t size);
   ssize_t Receive();
 
-  const int socket_;
+  Link& link_;
+  const Millis stall_timeout_;
+  Deadline due_;  // Of the message under way. Each byte puts it off a little.
   std::string buffer_;
   size_t next_ = 0;
   size_t end_ = 0;

@@ -6,7 +6,6 @@
 #include <thrift/protocol/TCompactProtocol.h>
 
 #include "common/errors.h"
-#include "common/rpc/transport.h"
 #include "gateway/connection/reply_writer.h"
 #include "gateway/connection/request_reader.h"
 #include "regiondb/bytes.h"
@@ -18,6 +17,7 @@ namespace protocol = apache::thrift::protocol;
 using apache::thrift::TApplicationException;
 using apache::thrift::TException;
 
+constexpr Millis kLongestGoodbye{10'000};
 constexpr size_t kSignatureSize = 5;
 constexpr uint8_t kBinary = 0x80;
 constexpr uint8_t kCompact = 0x82;
@@ -74,8 +74,6 @@ Result<Dialect> DetectDialect(std::string_view first) {
   const auto byte = [&](size_t i) { return static_cast<uint8_t>(first.at(i)); };
   if (byte(0) == kBinary && byte(1) == 1) return Dialect();
   if (byte(0) == kCompact) return Dialect{.compact = true};
-  if (first.starts_with("\x16\x03"))
-    return InvalidArgument("it speaks TLS, and this port does not");
   // What is left starts with a length: of a frame, or in the oldest binary form, of a method's
   // name.
   if (byte(0) < kBinary && (byte(4) == kBinary || byte(4) == kCompact || byte(4) == 0)) {
@@ -88,21 +86,22 @@ Result<Dialect> DetectDialect(std::string_view first) {
 
 }  // namespace
 
-void Converse(int socket, apache::thrift::TProcessor& service, LargeCalls& large_calls,
-              const Settings& settings, const std::atomic<bool>& stopping) {
-  const auto client = std::make_shared<ClientSocket>(socket, settings.gateway.stall_timeout);
+void Converse(Link& link, Seats::Seat& seat, apache::thrift::TProcessor& service,
+              LargeCalls& large_calls, const Settings& settings) {
+  const auto client = std::make_shared<ClientSocket>(link, settings.gateway.stall_timeout);
   try {
     if (!client->AwaitMessage()) return;
     const Result<Dialect> dialect = DetectDialect(client->Peek(kSignatureSize));
     if (!dialect.ok()) throw TException(dialect.status().message());
     Conversation conversation(client, *dialect, settings.limits);
-    while (!stopping && client->AwaitMessage()) {
+    for (bool first = true; !seat.ended() && client->AwaitMessage(); first = false) {
       CallRoom room(large_calls);
       conversation.ServeCall(service);
+      if (first) seat.Welcome(/*internal=*/false);
     }
   } catch (const std::exception& error) {
-    LOG(WARNING) << "closing the connection from " << PeerOf(socket) << ": " << error.what();
-    client->Linger();
+    LOG(WARNING) << "closing the connection from " << PeerOf(link.socket()) << ": " << error.what();
+    link.Finish(kLongestGoodbye);
   }
 }
 

@@ -2,14 +2,13 @@
 
 #include <thrift/TProcessor.h>
 
-#include <atomic>
-
+#include "common/process/seats.h"
 #include "gateway/call_room.h"
 
 namespace regiondb::gateway {
 
-// Serves one client's calls, in its own dialect, until it leaves or the gateway stops.
-void Converse(int socket, apache::thrift::TProcessor& service, LargeCalls& large_calls,
-              const Settings& settings, const std::atomic<bool>& stopping);
+// Serves one client's calls, in its own dialect, until it leaves or its seat is ended.
+void Converse(Link& link, Seats::Seat& seat, apache::thrift::TProcessor& service,
+              LargeCalls& large_calls, const Settings& settings);
 
 }  // namespace regiondb::gateway

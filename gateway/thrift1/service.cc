@@ -71,6 +71,11 @@ class Service : public hbase1::HbaseIf {
   // A region's name starts with its table's.
   void compact(Text name) override {
     const Schema schema = Describe(name.substr(0, name.find(',')));
+    if (const Identity& caller = Caller::Current().identity;
+        caller.kind != Identity::Kind::kNobody) {
+      const User user = Take(admin().WhoAmI());
+      Check(CheckAllowed(caller, user.grants, kMayAdminister, schema.name), schema.name);
+    }
     if (schema.enabled) parts_.compactor.Request(admin(), schema.name);
   }
   void majorCompact(Text name) override { compact(name); }
@@ -280,7 +285,7 @@ class Service : public hbase1::HbaseIf {
   }
   void getClusterId(std::string& out) override { out = parts_.cluster_id; }
   bool grant(const hbase1::TAccessControlEntity& /*info*/) override {
-    throw ToIoError(Lacks("access control"), "");
+    throw ToIoError(Lacks("grants by Thrift; use 'regiondb grant'"), "");
   }
   bool revoke(const hbase1::TAccessControlEntity& info) override { return grant(info); }
 

@@ -23,6 +23,8 @@ std::string Describe(const Status& status, std::string_view table) {
                    table.empty() ? status.message() : Escape(table) + " is disabled.");
     case StatusCode::kConditionFailed:
       return named("TableNotDisabled", status.message());
+    case StatusCode::kPermissionDenied:
+      return named("security.AccessDenied", status.message());
     default:
       return status.message();
   }

@@ -278,7 +278,7 @@ class Service : public hbase2::THBaseServiceIf {
     Throw(Lacks("slow log that clients can read"));
   }
   bool grant(const hbase2::TAccessControlEntity& /*info*/) override {
-    Throw(Lacks("access control"));
+    Throw(Lacks("grants by Thrift; use 'regiondb grant'"));
   }
   bool revoke(const hbase2::TAccessControlEntity& info) override { return grant(info); }
 

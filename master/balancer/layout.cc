@@ -3,9 +3,14 @@
 #include <algorithm>
 
 #include "common/schema_rules.h"
+#include "common/units.h"
 
 namespace regiondb {
 namespace {
+
+// What is kept free beyond the reserve, so that data leaves before writes are refused.
+constexpr uint64_t kMarginsPerDisk = 50;
+constexpr uint64_t kLargestMargin = 4 * kGiB;
 
 std::vector<ServerId> ServersOf(const RegionRecord& region) {
   if (!region.target.empty()) return region.target;
@@ -30,15 +35,19 @@ Layout Layout::Of(const ClusterState& state) {
     const Role& role = state.RoleOf(record.id);
     const auto disk = state.disks.find(record.id);
     const bool measured = disk != state.disks.end();
+    const uint64_t room = measured ? disk->second.room : 0;
+    const uint64_t margin =
+        measured ? std::min(disk->second.capacity / kMarginsPerDisk, kLargestMargin) : 0;
     layout.servers.push_back(
         {.id = record.id,
          .rack = record.rack,
          .label = role.label,
          .capacity = measured ? std::max<uint64_t>(disk->second.capacity, 1) : 1,
-         .room = measured ? disk->second.room : 0,
+         .room = room - std::min(room, margin),
          .draining = role.duty != Duty::kServing,
          .usable = measured && state.IsAtWork(record.id) && !state.HealthOf(record.id).suspected,
-         .steady = state.HealthOf(record.id).steady});
+         .steady = state.HealthOf(record.id).steady,
+         .shortfall = margin - std::min(room, margin)});
   }
   for (const auto& [id, table] : state.map.tables()) {
     if (table.state != TableState::kLive) continue;

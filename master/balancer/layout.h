@@ -18,7 +18,8 @@ struct Layout {
     uint64_t room = UINT64_MAX;
     bool draining = false;
     bool usable = true;
-    bool steady = true;  // Only such servers take part in moves that could wait.
+    bool steady = true;      // Only such servers take part in moves that could wait.
+    uint64_t shortfall = 0;  // If its disk is nearly full: the bytes that should leave.
   };
 
   struct Region {

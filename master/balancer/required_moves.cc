@@ -50,6 +50,24 @@ Node* ChooseHost(const Item& item, const Node& from, const Hosts& hosts) {
   return best;
 }
 
+// The largest go first, so that few need to.
+void Relieve(Assignment& assignment, Node& full, std::map<std::string_view, Hosts>& by_label) {
+  std::vector<Item*> items = full.items;
+  std::ranges::stable_sort(items, std::greater(),
+                           [](const Item* item) { return item->region->bytes; });
+  uint64_t freed = 0;
+  for (Item* item : items) {
+    if (freed >= full.server->shortfall || item->region->bytes == 0) break;
+    if (!item->region->movable || item->required) continue;
+    Node* to = ChooseHost(*item, full, by_label[item->region->label]);
+    if (to == nullptr || item->RackMates(*to, full) > item->RackMates(full, full)) continue;
+    item->required = true;
+    assignment.MoveReplica(*item, full, *to,
+                           fmt::format("the disk of server {} is nearly full", full.server->id));
+    freed += item->region->bytes;
+  }
+}
+
 }  // namespace
 
 void MakeRequiredMoves(Assignment& assignment) {
@@ -75,6 +93,9 @@ void MakeRequiredMoves(Assignment& assignment) {
       item.required = true;
       assignment.MoveReplica(item, from, *to, std::move(reason));
     }
+  }
+  for (Node& node : assignment.nodes()) {
+    if (node.server->shortfall > 0) Relieve(assignment, node, by_label);
   }
 }
 

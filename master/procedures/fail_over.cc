@@ -90,9 +90,10 @@ class Decision {
     });
   }
 
-  bool CanLead(ServerId server) const {
+  bool CanLead(ServerId server, std::string_view despite) const {
+    const Members& members = state_.map.members();
     const ReplicaReport* report = ReportOf(server);
-    return state_.map.members().IsUsable(server) && report != nullptr &&
+    return members.IsLive(server) && members.TroubleOf(server) == despite && report != nullptr &&
            report->phase <= ReplicaPhase::kFollowing &&
            (server == region_.primary || !state_.HealthOf(server).quiet);
   }
@@ -115,9 +116,15 @@ class Decision {
     // One that has yet to report may be perfectly well.
     if (IsSound(present) && ReportOf(present) == nullptr) return {};
     ServerId best;
-    for (const ServerId server : next_.in_sync) {
-      if (CanLead(server) && (!best || merit(server) > merit(best))) best = server;
-    }
+    const auto consider = [&](std::string_view trouble) {
+      for (const ServerId server : next_.in_sync) {
+        if (CanLead(server, trouble) && (!best || merit(server) > merit(best))) best = server;
+      }
+    };
+    consider("");
+    // A full disk can still be read.
+    if (!best && (!state_.map.members().IsLive(present) || HasRestarted(present)))
+      consider(kDiskFull);
     return best;
   }
 

@@ -204,7 +204,9 @@ Status CloneSnapshot(const ClusterState& state, const AdminRequest& request,
   } else {
     RETURN_IF_ERROR(CheckNameIsFree(state, target));
   }
+  const int64_t quota = table.id ? table.schema.quota : source->schema.quota;
   table.schema = source->schema;
+  table.schema.quota = quota;
   table.schema.name = target;
   table.schema.snapshot_of.clear();
   table.schema.snapshot_ms = 0;

@@ -12,6 +12,8 @@
 
 namespace regiondb {
 
+struct UserChange;
+
 // An admin call is run again after its plan is committed and whenever the cluster changes, until
 // it plans nothing and returns a final status. These two are not final:
 //   kBusy: it cannot start yet.
@@ -56,6 +58,8 @@ void AdvanceReshards(const ClusterState& state, int64_t wall_ms, Plan& plan);
 void NoteCompared(const ClusterState& state, TableId table, uint64_t reshard,
                   const Result<std::optional<std::string>>& rest, Plan& plan);
 
+Status ChangeUser(const ClusterState& state, const AdminRequest& request, const UserChange& change,
+                  Plan& plan);
 Status ChangeNamespace(const ClusterState& state, const AdminRequest& request,
                        const std::string& name, NamespaceChange change, const Notes& notes,
                        Plan& plan);

@@ -53,6 +53,8 @@ def eventually(condition):
 class Cluster:
     """A scratch folder and a block of free ports. `cleanup` registers what undoes them."""
 
+    sanitized = "REGIONDB_SANITIZED" in os.environ  # Then its memory says nothing.
+
     def __init__(self, cleanup):
         scratch = tempfile.TemporaryDirectory(prefix="regiondb test ")
         cleanup(scratch.cleanup)
@@ -76,8 +78,8 @@ class Cluster:
         return self.script("start-regiondb.sh", "--base-port", self.base_port, *arguments, env=env)
 
     def cli(self, *arguments, stdin=b""):
-        return run(ROOT / "bin/regiondb", "--dir", self.dir, "--timeout", "120s", *arguments,
-                   stdin=stdin)
+        patience = [] if "--timeout" in arguments else ["--timeout", "120s"]
+        return run(ROOT / "bin/regiondb", "--dir", self.dir, *patience, *arguments, stdin=stdin)
 
     def ok(self, *arguments, stdin=b""):
         result = self.cli(*arguments, stdin=stdin)

@@ -18,13 +18,17 @@ class Commands(ClusterTest):
 
     def test_every_command_has_help_with_an_example_that_works(self):
         cluster = Cluster(self.addCleanup)
-        self.assertEqual(cluster.start().returncode, 0)
         overview = cluster.ok("--help").split("Options:")[0]
         examples = {}
         for name in re.findall(r"^  ([a-z-]+(?: [a-z]+)?)  ", overview, re.MULTILINE):
             help = cluster.ok(*name.split(), "--help")
             examples[name] = shlex.split(help.split("Example:")[1])[1:]
+        cluster.ok(*examples.pop("security init"))
+        started = cluster.start("--set", "gateway.user=admin", "--set", "gateway.plain=true")
+        self.assertEqual(started.returncode, 0, started.stderr)
         files = {
+            "ada.pem": cluster.scratch / "ada.pem",
+            "db2-security": cluster.scratch / "db2-security",
             "keys.txt": self.file("keys.txt", "\n".join("abcdefghijklmnop")),
             "people.csv": self.file("people.csv", "info:name,email\nAda,ada@example.org\n"),
             "users.csv": cluster.scratch / "users.csv",
@@ -33,9 +37,9 @@ class Commands(ClusterTest):
             "127.0.0.1:7501": f"127.0.0.1:{cluster.base_port + 101}",
         }
         order = ["create", "put", "import", "move", "merge", "label", "place", "decommission",
-                 "snapshot create", "index create"]
+                 "index create", "snapshot create", "user create", "grant"]
         ending = ["index drop", "snapshot delete", "disable", "enable", "truncate", "drop",
-                  "create", "reshard", "recover-map"]
+                  "create", "reshard", "user drop", "recover-map"]
         for number in (5, 6, 7):
             cluster.ok("label", number, "cold")
         for number in range(4, 9):
@@ -46,7 +50,7 @@ class Commands(ClusterTest):
             words = [files.get(word, word) for word in examples[name]]
             result = run(ROOT / "bin/regiondb", "--dir", cluster.dir, *words)
             self.assertEqual(result.returncode, 0, f"{name}: {result.stderr}")
-        self.assertGreaterEqual(len(examples), 51)
+        self.assertGreaterEqual(len(examples), 58)
 
     def test_any_bytes_go_in_and_come_out(self):
         table = self.new_table()

@@ -8,7 +8,7 @@
 namespace regiondb {
 namespace {
 
-struct CountingDirectory : wire::DirectoryIf {
+struct CountingDirectory : wire::DirectoryNull {
   explicit CountingDirectory(const Members& told) : members(told) {}
   void ReadMap(wire::MapReply& reply, const wire::MapQuery& /*query*/) override {
     ++asked;

@@ -26,13 +26,31 @@ TEST(Settings, ABadValueNamesItsKey) {
   const ScratchFolder folder;
   EXPECT_ERROR(Settings().Set("wal.segment_size", "big"), kInvalidArgument, "'wal.segment_size'");
   EXPECT_ERROR(Settings().Set("zookeeper.servers", "host"), kInvalidArgument, "HOST:PORT");
-  EXPECT_ERROR(Settings().Load(folder.Write("a.toml", "wal.max_size = true")), kInvalidArgument,
+  EXPECT_ERROR(Settings().Load(folder.Write("a.toml", "wal.max_size = [1]")), kInvalidArgument,
                "'wal.max_size' must be");
   EXPECT_ERROR(Settings().Load(folder.Write("b.toml", "\nwal.max_size = 1GiB")), kInvalidArgument,
                "b.toml: line 2");
   Settings settings;
   ASSERT_OK(settings.Set("table.split_policy", "fastest"));
   EXPECT_ERROR(settings.Check(), kInvalidArgument, "no split policy 'fastest'");
+}
+
+TEST(Settings, OnlyLoopbackGoesWithoutSecurityOrADecision) {
+  const auto check = [](const char* bind, const char* key, const char* value) {
+    Settings settings;
+    for (const char* name : {"network.bind", "network.advertise"})
+      EXPECT_OK(settings.Set(name, bind));
+    EXPECT_OK(settings.Set(key, value));
+    return settings.Check();
+  };
+  for (const char* bind : {"127.0.0.1", "127.8.8.8", "::1", "localhost"})
+    EXPECT_OK(check(bind, "network.allow_insecure", "false"));
+  for (const char* bind : {"0.0.0.0", "::", "10.0.0.1", "127.example.org"}) {
+    EXPECT_ERROR(check(bind, "network.allow_insecure", "false"), kInvalidArgument,
+                 "beyond loopback");
+    EXPECT_OK(check(bind, "network.allow_insecure", "true"));
+    EXPECT_OK(check(bind, "security.folder", "/keys"));
+  }
 }
 
 TEST(Settings, AFileSavedOnWindowsReadsTheSame) {

@@ -41,6 +41,16 @@ def make_bridge():
     run("ip", "link", "set", "dev", "bridge", "up")
 
 
+def make_keys(hosts):
+    """Clients started after this are the first admin."""
+    first, *others = hosts
+    security = [ROOT / "bin/regiondb", "--dir", first.dir, "security"]
+    run(*security, "init", "--hosts", first.address)
+    for host in others:
+        run(*security, "host", host.dir / "security", "--hosts", host.address)
+    os.environ["REGIONDB_CREDENTIALS"] = str(first.dir / "security/admin.pem")
+
+
 class Host:
     def __init__(self, number, scratch):
         self.number = number

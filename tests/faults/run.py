@@ -233,6 +233,7 @@ def main():
             cluster.append(hosts.Host(number, scratch))
             stack.callback(cluster[-1].close)
         try:
+            hosts.make_keys(cluster)
             for role in ROLES:
                 together(lambda host: host.start_first(role), cluster)
             # A fourth server, on the first host, so that replicas have somewhere to move to.

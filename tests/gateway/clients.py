@@ -1,28 +1,12 @@
-"""Thrift clients of a gateway, generated from the project's interface files."""
-import atexit
-import importlib
+"""Thrift clients of a gateway."""
 import random
-import subprocess
-import sys
-import tempfile
 
-from support import ROOT, ClusterTest
+from support import ClusterTest
 from thrift.protocol import TBinaryProtocol, TCompactProtocol
 from thrift.transport import TSocket, TTransport
+from wire import methods_of, one
 
-GENERATED = tempfile.TemporaryDirectory()
-atexit.register(GENERATED.cleanup)
-for name in ("hbase1", "hbase2"):
-    subprocess.run(["thrift", "--gen", "py", "-out", GENERATED.name,
-                    ROOT / f"thrift/{name}.thrift"], check=True)
-sys.path.append(GENERATED.name)
-one = importlib.import_module("hbase1.Hbase")
-two = importlib.import_module("hbase2.THBaseService")
 DIALECTS = [(framed, compact) for framed in (False, True) for compact in (False, True)]
-
-
-def methods_of(service):
-    return {name for name in vars(service.Iface) if not name.startswith("_")}
 
 
 def connect(cleanup, service, port, framed=False, compact=False):

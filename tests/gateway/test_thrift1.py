@@ -1,8 +1,8 @@
 import struct
 
 import clients
-from clients import one
 from thrift.Thrift import TApplicationException
+from wire import one
 
 
 def put(column, value):
@@ -79,7 +79,7 @@ class Thrift1(clients.EveryMethodTest):
         self.assertEqual(c.getThriftServerType(), one.TThriftServerType.ONE)
         self.assertEqual(c.getClusterId(), self.cluster.json("status")["cluster"])
         for call in (c.grant, c.revoke):
-            self.refused(one.IOError, "no access control", call,
+            self.refused(one.IOError, "regiondb grant", call,
                          one.TAccessControlEntity("ada", 0, "R"))
 
     def check_reads_exclude_their_timestamp(self):

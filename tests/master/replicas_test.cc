@@ -50,6 +50,20 @@ TEST_F(Replicas, ARestartedPrimaryGivesWayToAMemberThatKeptRunning) {
   EXPECT_EQ(region().in_sync.size(), 3);
 }
 
+TEST_F(Replicas, AServerWithAFullDiskLeadsOnlyIfNoOtherCan) {
+  Members members = state_.map.members();
+  for (ServerRecord& server : members.servers) server.trouble = kDiskFull;
+  state_.map.Apply({.members = members});
+  const RegionRecord before = region();
+  Upkeep();
+  EXPECT_EQ(region().epoch, before.epoch);
+  members.servers[0].live = false;
+  state_.map.Apply({.members = members});
+  state_.health[k1].lost = true;
+  Upkeep();
+  EXPECT_NE(region().primary, k1);
+}
+
 TEST_F(Replicas, AfterAllHaveRestartedTheLongestLogLeadsAndATieChangesNothing) {
   for (const ServerId server : {k1, k2, k3}) ReportRestart(server, 9);
   Upkeep();

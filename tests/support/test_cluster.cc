@@ -95,8 +95,8 @@ void TestCluster::Launch(const std::string& name) {
                                  fmt::format("--base-port={}", base_port_)};
   for (const std::string& setting : options_.settings) words.push_back("--set=" + setting);
   if (options_.hangable) {
-    words.insert(words.begin() + 1, {"LD_PRELOAD=" REGIONDB_PROGRAMS "/libhang-disk.so",
-                                     "REGIONDB_HANG_FOLDER=" + folder_.path()});
+    words.insert(words.begin() + 1, {"LD_PRELOAD=" REGIONDB_PROGRAMS "/libbad-disk.so",
+                                     "REGIONDB_DISK_FAULTS=" + folder_.path()});
   }
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });

@@ -13,6 +13,7 @@
 #include "regiondb/key_range.h"
 #include "regiondb/schema.h"
 #include "regiondb/status.h"
+#include "regiondb/user.h"
 
 namespace regiondb {
 
@@ -249,6 +250,14 @@ class Admin {
   Result<std::vector<std::string>> PlanRecovery(std::string_view table) const;
   // Does that, for good: the replicas given up are deleted if their servers return.
   Result<std::vector<std::string>> ForceRecovery(std::string_view table) const;
+
+  // For a secure cluster. A change returns once every server that can be reached enforces it.
+  Status CreateUser(const UserSpec& spec) const;
+  Status DropUser(std::string_view user) const;
+  Status Grant(std::string_view user, Rights rights, std::string_view scope) const;
+  Status Revoke(std::string_view user, Rights rights, std::string_view scope) const;
+  Result<std::vector<User>> ListUsers() const;
+  Result<User> WhoAmI() const;
 
   // Waits until a master is active, and each of these processes has joined, opened its regions and
   // caught up. It does not wait for whole regions to be copied.

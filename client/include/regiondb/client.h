@@ -18,11 +18,17 @@
 
 namespace regiondb {
 
+class Credentials;
+
 struct ClientOptions {
   // For each call, its retries included.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
   // Small gets and writes that several threads make at once travel to their server in one call.
   bool share_calls = true;
+  // For a secure cluster: the file that `regiondb user create` wrote. Empty: the one that
+  // $REGIONDB_CREDENTIALS names, if any.
+  std::string credentials{};
+  std::shared_ptr<const Credentials> loaded_credentials{};  // For regiondb's own programs.
 };
 
 // Totals since Connect.

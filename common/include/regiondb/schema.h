@@ -102,8 +102,9 @@ struct Schema {
   int64_t snapshot_ms = 0;
   std::vector<Index> indexes{};
   uint64_t reshard_id = 0;  // Set while it is being resharded.
-  int64_t retries_from_ms =
-      0;  // Since a reshard, it knows only of the writes first sent after this.
+  // Since a reshard, it knows only of the writes first sent after this.
+  int64_t retries_from_ms = 0;
+  int64_t quota = 0;  // Rows a second that each server reads and writes for it. 0: any number.
 
   const Family* FindFamily(std::string_view family) const;
   const Index* FindIndex(std::string_view index) const;
@@ -156,6 +157,7 @@ struct TableChange {
   SplitSpec split{};
   std::optional<int32_t> replicas{};
   std::optional<bool> enabled{};
+  std::optional<int64_t> quota{};
 };
 
 }  // namespace regiondb

@@ -10,20 +10,21 @@ namespace regiondb {
 // What a program should do next. The numbers travel on the wire and never change.
 enum class StatusCode {
   kOk = 0,
-  kInvalidArgument = 1,   // Fix the request. Nothing changed.
-  kNotFound = 2,          // No such table.
-  kAlreadyExists = 3,     // The table's name is taken.
-  kTableDisabled = 4,     // Enable the table first.
-  kWrongRegion = 5,       // A stale route. The client heals these by itself.
-  kBusy = 6,              // Nothing changed; try again shortly. The client does so by itself.
-  kUnavailable = 7,       // A process could not be reached.
-  kDeadlineExceeded = 8,  // Time ran out. A write that fails this way did not happen.
-  kOutcomeUnknown = 9,    // The write or admin change may or may not take effect.
-  kCorruption = 10,       // Stored bytes are damaged.
-  kIoError = 11,          // A disk or file failed.
-  kIncompatible = 12,     // Another cluster, or a newer format or protocol.
-  kConditionFailed = 13,  // A mutation's condition did not hold. Nothing changed.
-  kTooLarge = 14,         // The answer exceeds ReadOptions::max_size.
+  kInvalidArgument = 1,    // Fix the request. Nothing changed.
+  kNotFound = 2,           // No such table.
+  kAlreadyExists = 3,      // The table's name is taken.
+  kTableDisabled = 4,      // Enable the table first.
+  kWrongRegion = 5,        // A stale route. The client heals these by itself.
+  kBusy = 6,               // Nothing changed; try again shortly. The client does so by itself.
+  kUnavailable = 7,        // A process could not be reached.
+  kDeadlineExceeded = 8,   // Time ran out. A write that fails this way did not happen.
+  kOutcomeUnknown = 9,     // The write or admin change may or may not take effect.
+  kCorruption = 10,        // Stored bytes are damaged.
+  kIoError = 11,           // A disk or file failed.
+  kIncompatible = 12,      // Another cluster, or a newer format or protocol.
+  kConditionFailed = 13,   // A mutation's condition did not hold. Nothing changed.
+  kTooLarge = 14,          // The answer exceeds ReadOptions::max_size.
+  kPermissionDenied = 15,  // The credentials are wrong, or lack a right. Nothing changed.
 };
 
 // Success, or a code for the program and a message for the person.

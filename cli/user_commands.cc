@@ -1,0 +1,123 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "common/json.h"
+#include "common/security/access.h"
+#include "common/security/authority.h"
+#include "common/text.h"
+
+namespace regiondb::cli {
+namespace {
+
+std::string ToJson(const User& user) {
+  const auto grant = [](const auto& entry) {
+    return json::Object(
+        {{"scope", json::Text(entry.first)},
+         {"rights", json::Array(Split(DescribeRights(entry.second), ','), json::Text)}});
+  };
+  return json::Object(
+      {{"name", json::Text(user.name)}, {"grants", json::Array(user.grants, grant)}});
+}
+
+void PrintUsers(const std::vector<User>& users) {
+  TextTable table({"USER", "RIGHTS", "ON"});
+  for (const User& user : users) {
+    if (user.grants.empty()) table.Add({user.name, "none", ""});
+    for (const auto& [scope, rights] : user.grants)
+      table.Add({user.name, DescribeRights(rights), scope});
+  }
+  table.Finish();
+}
+
+Status Create(Invocation& invocation) {
+  const CommandLine& line = invocation.line();
+  UserSpec spec{.name = invocation.argument(0),
+                .credentials = invocation.argument(1),
+                .replace = line.Has("replace")};
+  RETURN_IF_ERROR(CheckUserName(spec.name));
+  if (line.Has("certificate"))
+    spec.authority = invocation.security_folder() + std::string(kAuthorityFile);
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR(admin.CreateUser(spec));
+  invocation.Report(fmt::format(
+      "The credentials of user '{}' are in {}. {}", spec.name, spec.credentials,
+      spec.replace ? "The earlier ones no longer work." : "Give them rights with 'grant'."));
+  return {};
+}
+
+Status Drop(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR(admin.DropUser(invocation.argument(0)));
+  invocation.Report(fmt::format("Dropped user '{}'.", invocation.argument(0)));
+  return {};
+}
+
+Status List(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  ASSIGN_OR_RETURN(const std::vector<User> users, admin.ListUsers());
+  invocation.json() ? PrintLine(json::Array(users, ToJson)) : PrintUsers(users);
+  return {};
+}
+
+Status WhoAmI(Invocation& invocation) {
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  ASSIGN_OR_RETURN(const User user, admin.WhoAmI());
+  invocation.json() ? PrintLine(ToJson(user)) : PrintUsers({user});
+  return {};
+}
+
+template <bool kGrants>
+Status ChangeRights(Invocation& invocation) {
+  const std::string& user = invocation.argument(0);
+  ASSIGN_OR_RETURN(const Rights rights, ParseRights(invocation.argument(1)));
+  ASSIGN_OR_RETURN(const std::string scope, CanonicalScope(invocation.argument(2)));
+  ASSIGN_OR_RETURN(const Admin admin, invocation.admin());
+  RETURN_IF_ERROR(kGrants ? admin.Grant(user, rights, scope) : admin.Revoke(user, rights, scope));
+  invocation.Report(fmt::format("{} {} on '{}' {} user '{}'.", kGrants ? "Granted" : "Revoked",
+                                DescribeRights(rights), scope, kGrants ? "to" : "from", user));
+  return {};
+}
+
+}  // namespace
+
+std::vector<Command> UserCommands() {
+  const std::string scopes =
+      "RIGHTS are read, write or admin, with commas between. SCOPE is a table, 'NAMESPACE:*', or\n"
+      "'*' for the whole cluster.";
+  return {
+      {.name = "user create",
+       .arguments = "NAME FILE",
+       .summary = "Add a user, and write their credentials to a new file",
+       .options = {{"certificate", "",
+                    "a certificate and not a token; it needs the authority's key"},
+                   {"replace", "", "give an existing user new credentials, and end the old"}},
+       .example = "user create ada ada.pem",
+       .run = Create},
+      {.name = "user list",
+       .summary = "List the users and their rights",
+       .example = "user list",
+       .run = List},
+      {.name = "user drop",
+       .arguments = "NAME",
+       .summary = "Remove a user",
+       .example = "user drop ada",
+       .run = Drop},
+      {.name = "grant",
+       .arguments = "USER RIGHTS SCOPE",
+       .summary = "Give a user rights",
+       .notes = scopes,
+       .example = "grant ada read,write users",
+       .run = ChangeRights<true>},
+      {.name = "revoke",
+       .arguments = "USER RIGHTS SCOPE",
+       .summary = "Take back what was granted",
+       .notes = scopes,
+       .example = "revoke ada write users",
+       .run = ChangeRights<false>},
+      {.name = "whoami",
+       .summary = "Show which user these credentials are, and their rights",
+       .example = "whoami",
+       .run = WhoAmI},
+  };
+}
+
+}  // namespace regiondb::cli

@@ -1,0 +1,118 @@
+// The Admin calls about users and their rights.
+#include <cstdio>
+#include <thread>
+
+#include "client/master_caller.h"
+#include "client/row_decoder.h"
+#include "common/errors.h"
+#include "common/rpc/convert.h"
+#include "common/security/authority.h"
+#include "common/security/secret_file.h"
+#include "regiondb/admin.h"
+
+namespace regiondb {
+namespace {
+
+constexpr Millis kServerTimeout{2000};
+constexpr Millis kPollInterval{5};
+
+Status AskWho(Cluster& cluster, const Peer& peer, wire::UsersReply& reply) {
+  return cluster.pool()
+      .Call<wire::DirectoryClient>(peer, kServerTimeout, [&](auto& stub) { stub.WhoAmI(reply); })
+      .status;
+}
+
+// A server that cannot be reached, or that turns the caller away, is not waited for.
+Status AwaitServers(Cluster& cluster, const Members& members, int64_t version, Millis timeout) {
+  const Deadline deadline = After(timeout);
+  for (const ServerRecord& server : members.servers) {
+    for (wire::UsersReply reply; server.live; std::this_thread::sleep_for(kPollInterval)) {
+      if (!AskWho(cluster, {server.address, server.uuid}, reply).ok() || reply.version >= version)
+        break;
+      if (Clock::now() >= deadline)
+        return OutcomeUnknown("it is done, but server {} has not heard of it yet", server.id);
+    }
+  }
+  return {};
+}
+
+Status Change(Cluster& cluster, const MasterCaller& caller, Millis timeout,
+              const UserChange& change) {
+  RETURN_IF_ERROR(CheckUserName(change.name));
+  wire::UserChange request;
+  request.kind = static_cast<int32_t>(change.kind);
+  request.name = change.name;
+  request.proof = change.proof;
+  request.scope = change.scope;
+  request.rights = static_cast<int32_t>(change.rights);
+  Retry retry(timeout);
+  ASSIGN_OR_RETURN(const MapAnswer map, cluster.ReadFreshMap({MapQuery::kNoTable}, retry));
+  wire::UsersReply after;
+  RETURN_IF_ERROR(caller.Call([&](auto& stub, auto& reply, auto& call) {
+    stub.ChangeUser(after, call, request);
+    reply = after.status;
+  }));
+  return AwaitServers(cluster, *map.excerpt.members, after.version, timeout);
+}
+
+Result<std::string> Issue(const UserSpec& spec, const Credentials& own) {
+  if (spec.authority.empty()) return IssueToken(own.trusted(), spec.name);
+  ASSIGN_OR_RETURN(const std::string authority, ReadSecretFile(spec.authority));
+  if (own.trusted().find(PublicPartOf(authority)) == std::string::npos)
+    return InvalidArgument("{} is another cluster's", spec.authority);
+  return IssueForUser(authority, spec.name);
+}
+
+}  // namespace
+
+Status Admin::CreateUser(const UserSpec& spec) const {
+  const Credentials::Shared& own = cluster_->pool().credentials();
+  if (own == nullptr) return NoSecurity();
+  ASSIGN_OR_RETURN(const std::string text, Issue(spec, *own));
+  ASSIGN_OR_RETURN(const Credentials::Shared made, Credentials::Parse(text));
+  // First, or an admin who replaces their own could be left with none.
+  RETURN_IF_ERROR(WriteSecretFile(spec.credentials, text));
+  Status status = Change(*cluster_, master(), timeout_,
+                         {spec.replace ? UserChangeKind::kReplace : UserChangeKind::kCreate,
+                          spec.name, made->identity().proof});
+  if (!status.ok() && status.code() != StatusCode::kOutcomeUnknown)
+    std::remove(spec.credentials.c_str());
+  return status;
+}
+
+Status Admin::DropUser(std::string_view user) const {
+  return Change(*cluster_, master(), timeout_, {UserChangeKind::kDrop, std::string(user)});
+}
+
+Status Admin::Grant(std::string_view user, Rights rights, std::string_view scope) const {
+  return Change(*cluster_, master(), timeout_,
+                {UserChangeKind::kGrant, std::string(user), "", std::string(scope), rights});
+}
+
+Status Admin::Revoke(std::string_view user, Rights rights, std::string_view scope) const {
+  return Change(*cluster_, master(), timeout_,
+                {UserChangeKind::kRevoke, std::string(user), "", std::string(scope), rights});
+}
+
+Result<std::vector<User>> Admin::ListUsers() const {
+  wire::UsersReply users;
+  RETURN_IF_ERROR(master().Call([&](auto& stub, auto& reply, auto& /*call*/) {
+    stub.ListUsers(users);
+    reply = users.status;
+  }));
+  return FromWire(users.users);
+}
+
+Result<User> Admin::WhoAmI() const {
+  for (Retry retry(timeout_);;) {
+    ASSIGN_OR_RETURN(const MapAnswer map, cluster_->ReadFreshMap({MapQuery::kNoTable}, retry));
+    wire::UsersReply reply;
+    Status status = AskWho(*cluster_, map.from, reply);
+    if (status.ok()) status = FromWire(reply.status);
+    if (status.ok())
+      return reply.users.empty() ? Result<User>(MalformedReply()) : FromWire(reply.users[0]);
+    if (!IsPassing(status) || !retry.Pause()) return retry.GiveUp(status, false);
+  }
+}
+
+}  // namespace regiondb

@@ -1,0 +1,186 @@
+#include "common/security/access.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/errors.h"
+#include "common/feeds.h"
+#include "common/schema_rules.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "regiondb/bytes.h"
+
+namespace regiondb {
+namespace {
+
+constexpr size_t kMaxNameSize = 64;  // As in a certificate.
+constexpr size_t kProofSize = 32;
+// They are part of one ZooKeeper node.
+constexpr uint64_t kMaxAccountsSize = 256 * kKiB;
+constexpr std::string_view kAllOfIt = ":*";
+constexpr std::array<std::pair<Rights, std::string_view>, 3> kRightNames{
+    {{kMayRead, "read"}, {kMayWrite, "write"}, {kMayAdminister, "admin"}}};
+
+const Grants& Everything() {
+  static const Grants everything{{std::string(kWholeCluster), kMayAdminister}};
+  return everything;
+}
+
+Status ChangeGrants(Grants& grants, const UserChange& change) {
+  if (change.rights == 0 || (change.rights & ~kAnyRight) != 0)
+    return InvalidArgument("there are no rights {}", change.rights);
+  ASSIGN_OR_RETURN(const std::string scope, CanonicalScope(change.scope));
+  Rights& held = grants[scope];
+  if (change.kind == UserChangeKind::kGrant) {
+    held |= change.rights;
+    return {};
+  }
+  if ((held & change.rights) == 0) {
+    return NotFound("user '{}' has no grant of {} on '{}'; 'user list' shows what they have",
+                    change.name, DescribeRights(change.rights), scope);
+  }
+  held &= ~change.rights;
+  if (held == 0) grants.erase(scope);
+  return {};
+}
+
+Status CheckAccounts(const Accounts& accounts) {
+  constexpr uint64_t kFraming = 8;
+  uint64_t size = 0;
+  bool has_admin = false;
+  for (const auto& [name, account] : accounts.by_name) {
+    size += name.size() + account.proof.size() + kFraming;
+    for (const auto& [scope, rights] : account.grants) size += scope.size() + kFraming;
+    has_admin = has_admin || Allows(account.grants, kMayAdminister, kWholeCluster);
+  }
+  if (!has_admin) return InvalidArgument("that would leave no admin of the whole cluster");
+  if (size <= kMaxAccountsSize) return {};
+  return InvalidArgument("users and their grants can take {} in all", FormatSize(kMaxAccountsSize));
+}
+
+}  // namespace
+
+const Accounts& Accounts::Of(const Policy& policy) {
+  static const Accounts first{
+      .by_name = {{std::string(kFirstAdmin), {std::string(kFirstAdminsProof), Everything()}}}};
+  return policy.accounts != nullptr ? *policy.accounts : first;
+}
+
+Result<const Grants*> Accounts::GrantsOf(const Identity& identity) const {
+  if (identity.is_member()) return &Everything();
+  if (identity.kind == Identity::Kind::kNobody)
+    return PermissionDenied("this cluster is secure, and no credentials were given");
+  const auto found = by_name.find(identity.name);
+  if (found != by_name.end() &&
+      (identity.kind == Identity::Kind::kVouched || identity.proof == found->second.proof)) {
+    return &found->second.grants;
+  }
+  return PermissionDenied("there is no user {} with these credentials", Quote(identity.name));
+}
+
+Result<Accounts> ApplyUserChange(Accounts accounts, const UserChange& change) {
+  RETURN_IF_ERROR(CheckUserName(change.name));
+  const bool exists = accounts.by_name.contains(change.name);
+  if (exists == (change.kind == UserChangeKind::kCreate)) {
+    return exists ? AlreadyExists("user '{}' already exists", change.name)
+                  : NotFound("there is no user '{}'", change.name);
+  }
+  if (change.kind == UserChangeKind::kCreate || change.kind == UserChangeKind::kReplace) {
+    if (change.proof.size() != kProofSize) return InvalidArgument("the user's proof is malformed");
+    accounts.by_name[change.name].proof = change.proof;
+  } else if (change.kind == UserChangeKind::kDrop) {
+    accounts.by_name.erase(change.name);
+  } else if (change.kind == UserChangeKind::kGrant || change.kind == UserChangeKind::kRevoke) {
+    RETURN_IF_ERROR(ChangeGrants(accounts.by_name[change.name].grants, change));
+  } else {
+    return InvalidArgument("there is no change {} to a user", static_cast<int>(change.kind));
+  }
+  RETURN_IF_ERROR(CheckAccounts(accounts));
+  ++accounts.version;
+  return accounts;
+}
+
+Status NoSecurity() {
+  return InvalidArgument("this cluster has no users, since it runs without security");
+}
+
+Status CheckUserName(std::string_view name) {
+  const auto fits = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("_-.@").find(c) != std::string_view::npos;
+  };
+  if (!name.empty() && name.size() <= kMaxNameSize && std::ranges::all_of(name, fits)) return {};
+  return InvalidArgument(
+      "bad user name {}: use 1 to {} ASCII letters, digits, '_', '-', '.' and '@'", Quote(name),
+      kMaxNameSize);
+}
+
+Result<std::string> CanonicalScope(std::string_view scope) {
+  if (scope == kWholeCluster) return std::string(scope);
+  if (IsHidden(scope)) return InvalidArgument("{} has the rights of its table", Quote(scope));
+  if (!scope.ends_with(kAllOfIt)) return CanonicalTableName(scope);
+  RETURN_IF_ERROR(CheckNamespaceName(scope.substr(0, scope.size() - kAllOfIt.size())));
+  return std::string(scope);
+}
+
+Result<Rights> ParseRights(std::string_view text) {
+  Rights rights = 0;
+  for (const std::string& word : Split(text, ',')) {
+    const auto* const named =
+        std::ranges::find(kRightNames, Trim(word), &std::pair<Rights, std::string_view>::second);
+    if (named == kRightNames.end())
+      return InvalidArgument("{} is not read, write or admin", Quote(word));
+    rights |= named->first;
+  }
+  return rights;
+}
+
+std::string DescribeRights(Rights rights) {
+  std::vector<std::string> names;
+  for (const auto& [right, name] : kRightNames) {
+    if ((rights & right) != 0) names.emplace_back(name);
+  }
+  return Join(names, ",");
+}
+
+bool Allows(const Grants& grants, Rights any_of, std::string_view scope) {
+  const auto has = [&](std::string_view granted) {
+    const auto found = grants.find(granted);
+    return found != grants.end() && (found->second & (any_of | kMayAdminister)) != 0;
+  };
+  if (has(kWholeCluster) || has(scope)) return true;
+  return scope != kWholeCluster && has(std::string(NamespaceOf(scope)).append(kAllOfIt));
+}
+
+Status CheckAllowed(const Identity& who, const Grants& grants, Rights any_of,
+                    std::string_view scope) {
+  if (Allows(grants, any_of, scope)) return {};
+  return PermissionDenied("user '{}' has no {}right on {}", who.name,
+                          any_of == kAnyRight ? "" : DescribeRights(any_of) + " ",
+                          scope == kWholeCluster ? "the whole cluster ('*')" : Quote(scope));
+}
+
+std::string_view ScopeOf(const ClusterMap& map, const TableRecord& table) {
+  const std::string& name = table.schema.name;
+  if (!table.schema.snapshot_of.empty())
+    return IsHidden(table.schema.snapshot_of) ? kWholeCluster
+                                              : std::string_view(table.schema.snapshot_of);
+  if (!IsHidden(name)) return name;
+  const TableRecord* owner = IsFedTable(name) ? map.FindTable(OwnerOfFedTable(name)) : nullptr;
+  return owner != nullptr && owner->id < table.id ? ScopeOf(map, *owner) : kWholeCluster;
+}
+
+Result<std::string> ScopeOf(const ClusterMap& map, std::string_view table) {
+  Result<std::string> canonical = CanonicalTableName(table);
+  if (!canonical.ok() || !IsHidden(*canonical)) return canonical;
+  const std::string& name = *canonical;
+  if (name.starts_with(kDraftPrefix)) return std::string(kWholeCluster);
+  const TableRecord* found = map.FindLiveTable(name);
+  for (auto it = map.tables().rbegin(); found == nullptr && it != map.tables().rend(); ++it) {
+    if (it->second.schema.name == name) found = &it->second;
+  }
+  if (found == nullptr) return NoSuchTable(name);
+  return std::string(ScopeOf(map, *found));
+}
+
+}  // namespace regiondb

@@ -1,0 +1,84 @@
+// Who a caller is, and what they may do. It only decides.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/cluster_map.h"
+#include "regiondb/status.h"
+#include "regiondb/user.h"
+
+namespace regiondb {
+
+inline constexpr std::string_view kWholeCluster = "*";
+inline constexpr Rights kAnyRight = kMayRead | kMayWrite | kMayAdminister;
+inline constexpr std::string_view kFirstAdmin = "admin";
+// That of any certificate which the authority has issued for the first admin.
+inline constexpr std::string_view kFirstAdminsProof = "first";
+
+// What a connection has shown. Whether that user exists is for the map to say.
+struct Identity {
+  // On the wire: the numbers never change.
+  enum class Kind {
+    kNobody = 0,
+    kMember = 1,   // A process of the cluster.
+    kProven = 2,   // `proof` is the hash of a token or a certificate.
+    kVouched = 3,  // A member says so, and has no proof.
+  };
+
+  Kind kind = Kind::kNobody;
+  std::string name{};
+  std::string proof{};
+
+  bool is_member() const { return kind == Kind::kMember; }
+  auto operator<=>(const Identity&) const = default;
+};
+
+struct Account {
+  std::string proof;
+  Grants grants;
+};
+
+struct Accounts {
+  uint64_t version = 0;  // Rises with every change.
+  std::map<std::string, Account, std::less<>> by_name;
+
+  // Until they are first changed, there is the first admin alone.
+  static const Accounts& Of(const Policy& policy);
+  // The result lasts as long as these. A member may do everything.
+  Result<const Grants*> GrantsOf(const Identity& identity) const;
+};
+
+// On the wire: the numbers never change.
+enum class UserChangeKind { kCreate = 0, kReplace = 1, kDrop = 2, kGrant = 3, kRevoke = 4 };
+
+struct UserChange {
+  UserChangeKind kind = UserChangeKind::kCreate;
+  std::string name;
+  std::string proof{};
+  std::string scope{};
+  Rights rights = 0;
+};
+
+// The next version, or why the change is refused.
+Result<Accounts> ApplyUserChange(Accounts accounts, const UserChange& change);
+
+Status NoSecurity();  // For the calls about users, in a cluster that has none.
+Status CheckUserName(std::string_view name);
+Result<std::string> CanonicalScope(std::string_view scope);
+// "read,write".
+Result<Rights> ParseRights(std::string_view text);
+std::string DescribeRights(Rights rights);
+
+// Whether they have any of these rights in the scope, or in one that contains it.
+bool Allows(const Grants& grants, Rights any_of, std::string_view scope);
+// The same, as kPermissionDenied.
+Status CheckAllowed(const Identity& who, const Grants& grants, Rights any_of,
+                    std::string_view scope);
+
+// Whose rights apply to a table. A hidden one goes by the table that it is made from, and a draft
+// by the whole cluster. kNotFound for a hidden name that the map lacks.
+std::string_view ScopeOf(const ClusterMap& map, const TableRecord& table);
+Result<std::string> ScopeOf(const ClusterMap& map, std::string_view table);
+
+}  // namespace regiondb

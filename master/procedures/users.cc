@@ -1,0 +1,19 @@
+// Users are part of the policy, so every region server has them in its copy of the map.
+#include "common/errors.h"
+#include "common/security/access.h"
+#include "master/procedures/table_steps.h"
+
+namespace regiondb {
+
+Status ChangeUser(const ClusterState& state, const AdminRequest& request, const UserChange& change,
+                  Plan& plan) {
+  Policy policy = state.map.policy();
+  if (HasRequest(policy, request.id)) return {};
+  ASSIGN_OR_RETURN(Accounts accounts, ApplyUserChange(Accounts::Of(policy), change));
+  policy.accounts = std::make_shared<const Accounts>(std::move(accounts));
+  NoteRequest(policy, request.id);
+  plan.Put(std::move(policy));
+  return {};
+}
+
+}  // namespace regiondb

@@ -1,0 +1,99 @@
+#include <arpa/inet.h>
+#include <glog/logging.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "gateway/gateway.h"
+#include "master/master.h"
+#include "regionserver/region_server.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/test_cluster.h"
+
+namespace regiondb::fuzz {
+namespace {
+
+// Inputs drop tables and depose replicas, after which they would reach little.
+constexpr Millis kLifeOfACluster{5000};
+constexpr int kPatienceMs = 100;
+
+// It has one table, "t", whose id and whose one region's are 1.
+struct Servers {
+  explicit Servers(const std::string& zookeeper) {
+    DaemonOptions options;
+    options.settings.zookeeper.servers = zookeeper;
+    options.settings.zookeeper.root = fmt::format("/{}", RandomId());
+    options.settings.wal.segment_size = kMiB;
+    options.settings.gateway.timeout = Millis(kPatienceMs);
+    options.settings.max_regions_per_create = 100;
+    options.data_folder = folder.path();
+    master = StartMaster(options).value();
+    server = StartRegionServer(options).value();
+    const Client client = Client::Connect(master->address()).value();
+    client.admin().AwaitServing({server->address()}).OrDie();
+    client.admin().CreateTable({"t"}).OrDie();
+    Fill(client.OpenTable("t").value(), {"a", "r", "z"}, "12345678");
+    options.port = HostPort::Parse(zookeeper)->port + 100;
+    gateway = gateway::StartGateway(options).value();
+  }
+
+  ScratchFolder folder;
+  std::unique_ptr<Daemon> master;
+  std::unique_ptr<Daemon> server;
+  std::unique_ptr<Daemon> gateway;
+  Deadline ends = After(kLifeOfACluster);
+};
+
+const Servers& Running() {
+  static const TestCluster zookeeper({.servers = 0, .masters = 0});
+  static std::optional<Servers> servers;
+  if (!servers || Clock::now() > servers->ends) {
+    servers.emplace(zookeeper.zookeeper_address());
+    // Before the statics that they use, which were made after them.
+    std::atexit([] { servers.reset(); });
+  }
+  return *servers;
+}
+
+std::string Frame(std::string_view message) {
+  const uint32_t size = htonl(message.size());
+  return std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message);
+}
+
+// Greet(Hello(protocol_version = 1)), in the binary protocol.
+std::string Greeting() {
+  using namespace std::string_view_literals;
+  return Frame("\x80\1\0\1\0\0\0\5Greet\0\0\0\0\x0c\0\1\x08\0\1\0\0\0\1\0\0"sv);
+}
+
+void Send(const Daemon& daemon, int ports_above, std::string_view bytes) {
+  const int port = HostPort::Parse(daemon.address())->port + ports_above;
+  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+  const int client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  PCHECK(connect(client, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+  send(client, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  shutdown(client, SHUT_WR);
+  std::array<char, 4096> reply{};
+  pollfd wanted{.fd = client, .events = POLLIN};
+  while (poll(&wanted, 1, kPatienceMs) > 0 && read(client, reply.data(), reply.size()) > 0) {
+  }
+  const linger at_once{1, 0};
+  setsockopt(client, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  close(client);
+}
+
+void Call(const Daemon& daemon, std::string_view input) {
+  Send(daemon, 0, input.starts_with("GET ") ? std::string(input) : Greeting() + Frame(input));
+}
+
+}  // namespace
+
+void Master(std::string_view input) { Call(*Running().master, input); }
+void RegionServer(std::string_view input) { Call(*Running().server, input); }
+
+// The first byte chooses the interface.
+void Gateway(std::string_view input) {
+  if (!input.empty()) Send(*Running().gateway, input[0] % 2 == 0 ? 0 : 1, input.substr(1));
+}
+
+}  // namespace regiondb::fuzz
