@@ -26,7 +26,8 @@ endif()
 function(regiondb_own_code target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE
-      -Wall -Wextra -Wshadow=local -Wnon-virtual-dtor -Wno-missing-field-initializers
+      -Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers
+      $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>
       # g++ 12 reports overlaps that cannot happen inside std::string.
       $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
       $<$<BOOL:${REGIONDB_WERROR}>:-Werror>)

@@ -72,11 +72,15 @@ std::string Decimal::ToString() const {
 }
 
 bool Decimal::Add(const Decimal& other) {
-  constexpr Whole kLimit = Whole{kOne} * kOne;
   fraction_ += other.fraction_;
   whole_ += other.whole_ + fraction_ / kOne;
   fraction_ %= kOne;
-  return whole_ < kLimit && whole_ >= -kLimit;
+  return IsInRange();
+}
+
+bool Decimal::IsInRange() const {
+  constexpr Whole kLimit = Whole{kOne} * kOne;
+  return whole_ < kLimit && whole_ >= -kLimit && fraction_ >= 0 && fraction_ < kOne;
 }
 
 std::string Decimal::AsOrderedBytes() const {
@@ -97,6 +101,7 @@ Decimal Decimal::Decode(Decoder& in) {
   Decimal number(static_cast<int64_t>(in.Fixed64()));
   number.whole_ = number.whole_ << 64 | in.Fixed64();
   number.fraction_ = in.Int64();
+  if (!number.IsInRange()) in.Fail();
   return number;
 }
 

@@ -34,6 +34,7 @@ class Decimal {
   __extension__ using Whole = __int128;
 
   Decimal Negated() const;
+  bool IsInRange() const;
 
   Whole whole_ = 0;       // Rounded down.
   int64_t fraction_ = 0;  // In units of the last place.

@@ -1,5 +1,7 @@
 #include "common/ids.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <random>
 
@@ -25,3 +27,9 @@ uint64_t RandomId() {
 std::string NewUuid() { return fmt::format("{:016x}{:016x}", RandomId(), RandomId()); }
 
 }  // namespace regiondb
+
+// clang names this otherwise than g++ does, so it cannot use the one in Debian's libfmt.
+#if defined(__clang__) && FMT_VERSION / 100 == 901
+template void fmt::detail::vformat_to(buffer<char>&, string_view,
+                                      basic_format_args<buffer_context<char>>, locale_ref);
+#endif

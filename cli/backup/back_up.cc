@@ -88,9 +88,8 @@ Status AddGeneration(const Client& client, const std::string& snapshot, bool ful
   Generation generation{.number = manifest.generations.size() + 1, .full = chain.empty()};
   const std::string path = manifest.PathOf(generation.number);
   const Result<Side::Reader> earlier = ReadChain(manifest, chain);
-  Status written = earlier.ok()
-                             ? WriteGeneration(client, snapshot, *earlier, path, generation)
-                             : earlier.status();
+  Status written = earlier.ok() ? WriteGeneration(client, snapshot, *earlier, path, generation)
+                                : earlier.status();
   if (written.ok()) {
     manifest.generations.push_back(std::move(generation));
     return manifest.Save();

@@ -437,6 +437,7 @@ Status DecodeStored(std::string_view bytes, std::string_view what, apache::thrif
     return NewerFormat(what, static_cast<uint8_t>(bytes[0]), kStoredFormat);
   }
   bytes.remove_prefix(1);
+  if (bytes.empty()) return Corruption("{} is cut short", what);
   try {
     const auto size = static_cast<int32_t>(bytes.size());
     const auto buffer = std::make_shared<TMemoryBuffer>(size);

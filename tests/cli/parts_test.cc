@@ -38,7 +38,8 @@ TEST(RepeatCounter, AgreesWithASetAcrossRuns) {
     std::set<std::string> distinct;
     const uint64_t count = random() % 2000;
     for (uint64_t i = 0; i < count; ++i) {
-      ASSERT_OK(counter.Add(RepeatCounter::HashOf(*distinct.insert(std::to_string(random() % 1500)).first)));
+      ASSERT_OK(counter.Add(
+          RepeatCounter::HashOf(*distinct.insert(std::to_string(random() % 1500)).first)));
     }
     EXPECT_EQ(*counter.Finish(), count - distinct.size()) << "seed " << seed;
   }
@@ -49,7 +50,8 @@ using Cells = std::map<std::tuple<std::string, std::string, int64_t>, std::strin
 
 Side::Reader ReaderOf(const Cells& cells) {
   Parts parts;
-  for (const auto& [key, value] : cells) parts.push_back({std::get<0>(key), {{"f", std::get<1>(key), -std::get<2>(key), value}}});
+  for (const auto& [key, value] : cells)
+    parts.push_back({std::get<0>(key), {{"f", std::get<1>(key), -std::get<2>(key), value}}});
   return [parts]() mutable { return std::exchange(parts, {}); };
 }
 
@@ -66,10 +68,13 @@ Result<Cells> CellsIn(const Manifest& manifest, uint64_t generation) {
 void AddGeneration(Manifest& manifest, const Cells& before, const Cells& now) {
   const uint64_t number = manifest.generations.size() + 1;
   Result<RowsWriter> writer = RowsWriter::Create(manifest.PathOf(number));
-  ASSERT_OK(FindDifferences(ReaderOf(now), ReaderOf(before), [&](const std::string& row, const CopiedCell* is, const CopiedCell* was) {
-    return writer->Add(row, is != nullptr ? *is : *was, is == nullptr);
-  }));
-  manifest.generations.push_back({.number = number, .full = number == 1, .file = *writer->Finish()});
+  ASSERT_OK(
+      FindDifferences(ReaderOf(now), ReaderOf(before),
+                      [&](const std::string& row, const CopiedCell* is, const CopiedCell* was) {
+                        return writer->Add(row, is != nullptr ? *is : *was, is == nullptr);
+                      }));
+  manifest.generations.push_back(
+      {.number = number, .full = number == 1, .file = *writer->Finish()});
 }
 
 TEST(BackupFiles, EveryGenerationReadsBackAsItWas) {
@@ -81,8 +86,11 @@ TEST(BackupFiles, EveryGenerationReadsBackAsItWas) {
     for (int generation = 1; generation <= 6; ++generation) {
       Cells cells = history.back();
       for (uint64_t changes = random() % 4 * 40; changes > 0; --changes) {
-        const Cells::key_type key{std::string(1 + random() % 3, "\0a\xff"[random() % 3]), std::string(random() % 2, 'q'), -static_cast<int64_t>(random() % 3)};
-        cells[key] = std::string(random() % 20 == 0 ? 300'000 : random() % 3, static_cast<char>(random()));
+        const Cells::key_type key{std::string(1 + random() % 3, "\0a\xff"[random() % 3]),
+                                  std::string(random() % 2, 'q'),
+                                  -static_cast<int64_t>(random() % 3)};
+        cells[key] =
+            std::string(random() % 20 == 0 ? 300'000 : random() % 3, static_cast<char>(random()));
         if (random() % 3 == 0) cells.erase(key);
       }
       AddGeneration(manifest, history.back(), cells);
@@ -90,7 +98,8 @@ TEST(BackupFiles, EveryGenerationReadsBackAsItWas) {
     }
     ASSERT_OK(manifest.Save());
     for (uint64_t generation = 1; generation <= 6; ++generation) {
-      EXPECT_TRUE(*CellsIn(*Manifest::Load(folder.path()), generation) == history[generation]) << "seed " << seed;
+      EXPECT_TRUE(*CellsIn(*Manifest::Load(folder.path()), generation) == history[generation])
+          << "seed " << seed;
     }
   }
 }
@@ -106,7 +115,9 @@ TEST(BackupFiles, AnyChangedByteIsNoticed) {
       ASSERT_OK(WriteFile(path, at < whole.size() ? whole : whole.substr(0, at - whole.size())));
       if (at < whole.size()) FlipByte(path, at);
       const Result<Manifest> loaded = Manifest::Load(folder.path());
-      EXPECT_EQ((loaded.ok() ? CellsIn(*loaded, 1).status() : loaded.status()).code(), StatusCode::kCorruption) << path << " at " << at;
+      EXPECT_EQ((loaded.ok() ? CellsIn(*loaded, 1).status() : loaded.status()).code(),
+                StatusCode::kCorruption)
+          << path << " at " << at;
     }
     ASSERT_OK(WriteFile(path, whole));
   }

@@ -192,14 +192,15 @@ TEST(Crash, KillingTheServerOrTheMasterAtEachStepOfAMergeLosesNothing) {
 
 TEST(Crash, ASnapshotOutlivesAKillAtEachOfItsSteps) {
   const std::vector<std::pair<std::string, std::string>> steps{
-      {"master", "fork: began"}, {"server", "fork: sealed"}, {"server", "fork: linked"},
+      {"master", "fork: began"},           {"server", "fork: sealed"}, {"server", "fork: linked"},
       {"server", "fork: made the region"}, {"master", "fork: ended"},
   };
   TestCluster cluster(Stressed());
   Workload workload(cluster, 1, kGiB);
   for (const auto& [actor, step] : steps) {
     for (const bool kill_master : {false, true}) {
-      SCOPED_TRACE(fmt::format("killing the {} after '{}'", kill_master ? "master" : "server", step));
+      SCOPED_TRACE(
+          fmt::format("killing the {} after '{}'", kill_master ? "master" : "server", step));
       const std::string server = cluster.ServerOf("t", "5");
       const std::string victim = kill_master ? "master-1" : server;
       cluster.CrashAt(actor == "master" ? "master-1" : server, step, victim);
@@ -210,7 +211,8 @@ TEST(Crash, ASnapshotOutlivesAKillAtEachOfItsSteps) {
         cluster.Start(victim);
       }
       const std::vector<std::string> kept = KeysOf(cluster.client().OpenTable("@s")->Scan());
-      for (const std::string& key : before) ASSERT_TRUE(std::ranges::binary_search(kept, key)) << key;
+      for (const std::string& key : before)
+        ASSERT_TRUE(std::ranges::binary_search(kept, key)) << key;
       cluster.AwaitServing();
       EXPECT_EQ(KeysOf(cluster.client().OpenTable("@s")->Scan()), kept);
       ASSERT_OK(cluster.admin().DeleteSnapshot("s"));

@@ -28,7 +28,8 @@ TEST(Snapshot, SharesItsFilesAndOutlivesEveryChangeToTheTable) {
   EXPECT_LT(unshared, 10'000);
 
   EXPECT_THAT(*admin.ListTables(), ElementsAre("t"));
-  EXPECT_ERROR(cluster.client().OpenTable("@s")->Put("a", "f:v", "x"), kInvalidArgument, "snapshot");
+  EXPECT_ERROR(cluster.client().OpenTable("@s")->Put("a", "f:v", "x"), kInvalidArgument,
+               "snapshot");
   EXPECT_ERROR(admin.TakeSnapshot("t", "s"), kAlreadyExists, "snapshot");
   ASSERT_OK(table.DeleteRange({"r100", "r500"}));
   ASSERT_OK(admin.SplitAt("t", "r050"));
@@ -48,7 +49,8 @@ TEST(Snapshot, SharesItsFilesAndOutlivesEveryChangeToTheTable) {
 TEST(Snapshot, ARestoreBringsBackRowsAndFamiliesUnderAnOpenTable) {
   TestCluster cluster;
   const Admin admin = cluster.admin();
-  const Table table = cluster.CreateTable({.name = "t", .families = {{"f"}, {"g", 2}}, .hashing = {.buckets = 4}});
+  const Table table =
+      cluster.CreateTable({.name = "t", .families = {{"f"}, {"g", 2}}, .hashing = {.buckets = 4}});
   ASSERT_OK(table.Apply(Mutation("a").Put("f:v", "1").Put("g:v", "old", 1).Put("g:v", "new", 2)));
   ASSERT_OK(admin.TakeSnapshot("t", "s"));
   ASSERT_OK(admin.CloneSnapshot("s", "clone"));
@@ -57,7 +59,8 @@ TEST(Snapshot, ARestoreBringsBackRowsAndFamiliesUnderAnOpenTable) {
   ASSERT_OK(table.Put("c", "f:v", "3"));
 
   ASSERT_OK(admin.RestoreSnapshot("s"));
-  EXPECT_THAT(CellsOf(*table.Get("a", {.versions = 2})), ElementsAre("f:v=1", "g:v=new", "g:v=old"));
+  EXPECT_THAT(CellsOf(*table.Get("a", {.versions = 2})),
+              ElementsAre("f:v=1", "g:v=new", "g:v=old"));
   ASSERT_OK(table.Put("d", "g:v", "4"));
   EXPECT_THAT(KeysOf(table.Scan()), ElementsAre("a", "d"));
   EXPECT_THAT(KeysIn(cluster, "clone"), ElementsAre("a", "b"));
@@ -82,7 +85,9 @@ TEST(Snapshot, EachRegionIsKeptAsOfOneInstant) {
     ASSERT_TRUE(Eventually([&] { return done >= before; }));
     const std::string name = fmt::format("@s{}", round);
     ASSERT_OK(cluster.admin().TakeSnapshot("t", name));
-    const auto read = [&](const char* row) { return *DecodeInt64(*cluster.client().OpenTable(name)->Get(row)->Value("f:n")); };
+    const auto read = [&](const char* row) {
+      return *DecodeInt64(*cluster.client().OpenTable(name)->Get(row)->Value("f:n"));
+    };
     EXPECT_GE(read("b"), before);
     EXPECT_THAT(read("a") - read("b"), ::testing::AnyOf(0, 1));
   }

@@ -45,5 +45,12 @@ TEST(ParseMoment, TakesNumbersAgesAndDatesButNeverGuessesAZone) {
   }
 }
 
+TEST(Decimal, BytesThatAreOutOfRangeDoNotDecode) {
+  const std::string bytes = "\x80" + std::string(16, '\0');
+  Decoder in(bytes);
+  Decimal::Decode(in);
+  EXPECT_FALSE(in.ok());
+}
+
 }  // namespace
 }  // namespace regiondb

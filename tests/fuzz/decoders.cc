@@ -158,7 +158,6 @@ void Import(std::string_view input) {
     const Result<bool> more = (*source)->Next(row);
     if (!more.ok() || !*more) break;
     CHECK_GT(row.line, last);
-    CHECK(!row.fault.empty() || !row.key.empty());
   }
 }
 

@@ -14,8 +14,8 @@ namespace regiondb::fuzz {
 namespace {
 
 // Inputs drop tables and depose replicas, after which they would reach little.
-constexpr Millis kLifeOfACluster{5000};
-constexpr int kPatienceMs = 100;
+constexpr Millis kLifeOfACluster{15'000};
+constexpr int kPatienceMs = 30;
 
 // It has one table, "t", whose id and whose one region's are 1.
 struct Servers {

@@ -5,10 +5,10 @@ import socket
 import struct
 
 import clients
-from clients import one, two
 from support import Cluster, eventually
 from thrift.protocol import TBinaryProtocol
 from thrift.Thrift import TApplicationException
+from wire import one, two
 
 MIB = 1024 * 1024
 

@@ -4,8 +4,8 @@ import socket
 import threading
 
 import clients
-from clients import two
 from support import Cluster, listen
+from wire import two
 
 
 class Cutter:

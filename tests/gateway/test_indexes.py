@@ -1,5 +1,5 @@
 import clients
-from clients import one
+from wire import one
 
 IN_LONDON = b"SingleColumnValueFilter('f', 'city', =, 'binary:London', %s, true)"
 

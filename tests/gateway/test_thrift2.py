@@ -1,8 +1,8 @@
 import struct
 
 import clients
-from clients import two
 from thrift.Thrift import TApplicationException
+from wire import two
 
 Delete = two.TDeleteType
 

@@ -25,7 +25,8 @@ def frame(message):
 class Limits(ClusterTest):
     @classmethod
     def start_options(cls):
-        resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         return ["--servers", "1", "--set", "network.max_connections=100",
                 "--set", "network.message_memory=32MiB"]
 

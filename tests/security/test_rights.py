@@ -67,7 +67,8 @@ THRIFT2_METHODS = table(
     (EVERYONE, "getTableDescriptorsByPattern getTableDescriptorsByNamespace getTableNamesByPattern "
                "getTableNamesByNamespace getNamespaceDescriptor listNamespaceDescriptors "
                "listNamespaces getThriftServerType getClusterId getSlowLogResponses "
-               "clearSlowLogResponses grant revoke getScannerRows closeScanner getTableDescriptors"),
+               "clearSlowLogResponses grant revoke getScannerRows closeScanner "
+               "getTableDescriptors"),
     (READERS | WRITERS, "getRegionLocation getAllRegionLocations getTableDescriptor tableExists "
                         "isTableEnabled isTableDisabled isTableAvailable "
                         "isTableAvailableWithSplit"),

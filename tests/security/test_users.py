@@ -89,10 +89,11 @@ class Users(SecureTest):
         self.refused(cy, "no write right", "put", table, "r", "f:v=2")
 
     def test_mistakes_are_named(self):
-        by_address = [ROOT / "bin/regiondb", "--connect", f"127.0.0.1:{self.cluster.base_port + 21}"]
-        self.assertIn("give --credentials", run(*by_address, "list").stderr)
+        server = f"127.0.0.1:{self.cluster.base_port + 21}"
+        bare = run(ROOT / "bin/regiondb", "list", "--connect", server)
+        self.assertIn("give --credentials", bare.stderr)
         self.assert_fails(1, "leave no admin", "user", "drop", "admin")
-        self.assert_fails(2, "'delete' is not read, write or admin", "grant", "admin", "delete", "t")
+        self.assert_fails(2, "'drop' is not read, write or admin", "grant", "admin", "drop", "t")
         self.assert_fails(1, "there is no user 'nobody'", "grant", "nobody", "read", "t")
         dee = self.add_user("dee")
         self.assert_fails(1, "already exists", "user", "create", "flo", dee)

@@ -159,7 +159,8 @@ std::string Checks::Unrest(size_t replicas) const {
       return cluster_.Find(server) != nullptr && cluster_.Find(server)->running();
     };
     const Schema& schema = map.FindTable(region.table)->schema;
-    if (region.in_sync.size() != (schema.snapshot_of.empty() ? replicas : schema.replicas) || !std::ranges::all_of(region.in_sync, serves)) {
+    if (region.in_sync.size() != (schema.snapshot_of.empty() ? replicas : schema.replicas) ||
+        !std::ranges::all_of(region.in_sync, serves)) {
       return fmt::format("region {} has {} in sync", id, NameServers(region.in_sync));
     }
     for (const ServerId server : region.in_sync) {
