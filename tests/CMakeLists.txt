@@ -45,7 +45,8 @@ add_executable(regiondb-tests ${sources}
     support/filter_model.cc support/linearizability.cc support/replica_rig.cc support/table_model.cc)
 regiondb_own_code(regiondb-tests)
 # Tests take far longer to optimise than to run. GoogleTest's macros end in a bare `else`.
-target_compile_options(regiondb-tests PRIVATE -O1 -Wno-dangling-else -Wno-sign-compare)
+target_compile_options(regiondb-tests PRIVATE
+    $<IF:$<CXX_COMPILER_ID:Clang>,-O0,-O1> -Wno-dangling-else -Wno-sign-compare)
 target_link_libraries(regiondb-tests PRIVATE regiondb_test_cluster regiondb_ycsb GTest::gtest_main)
 # Only these files see where the checkout is, so that the others compile the same anywhere.
 set_source_files_properties(support/test_cluster.cc common/settings_test.cc PROPERTIES

@@ -103,6 +103,14 @@ class Users(SecureTest):
         dee.chmod(0o644)
         self.assertIn("chmod 600", self.cluster.cli("--credentials", dee, "whoami").stderr)
 
+    def test_credentials_are_replaced_only_once_the_new_ones_are_saved(self):
+        old, new = self.add_user("hal", "admin *"), self.cluster.scratch / "new-hal.pem"
+        self.refused(old, "already exists", "user", "create", "hal", old, "--replace")
+        self.assertIn("hal", self.ok(old, "whoami"))
+        self.ok(old, "user", "create", "hal", new, "--replace")
+        self.refused(old, "there is no user 'hal' with these credentials", "whoami")
+        self.ok(new, "user", "drop", "hal")
+
     def test_a_server_is_known_by_its_certificate(self):
         foreign = self.cluster.scratch / "foreign"
         run(ROOT / "bin/regiondb", "--dir", foreign, "security", "init")
