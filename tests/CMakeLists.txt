@@ -70,6 +70,8 @@ foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   add_python_test(cli ${name} ${Python3_EXECUTABLE})
 endforeach()
+# It may compile the whole client, so it starts first.
+set_tests_properties(cli.test_packages PROPERTIES COST 300)
 
 # The first Python on the path may not be the one that Debian's python3-* packages are for.
 function(has_module result python)

@@ -1,4 +1,5 @@
 """Transports, limits, scanners' lives and templates."""
+import contextlib
 import pathlib
 import random
 import socket
@@ -37,7 +38,8 @@ class RawTest(clients.GatewayTest):
         """All that the gateway sends before it closes the connection."""
         with self.raw(offset) as connection:
             connection.sendall(request)
-            connection.shutdown(socket.SHUT_WR)
+            with contextlib.suppress(OSError):  # It may have been closed at its first byte.
+                connection.shutdown(socket.SHUT_WR)
             return b"".join(iter(lambda: connection.recv(65536), b""))
 
     def log(self):
