@@ -18,7 +18,7 @@ Result<std::vector<Row>> ReadRowsOf(const IndexedTable& table, std::span<const s
 std::optional<std::string> ValuesIn(const Index& index, const Row& row);
 
 Result<RowPage> LookUpPage(const std::shared_ptr<TableRouter>& router, Millis timeout,
-                           std::string_view index, const IndexQuery& query);
+                           std::string_view name, const IndexQuery& query);
 
 // A scan that reads only the rows that an index names. Its filter still decides on each of them.
 class IndexedScan {

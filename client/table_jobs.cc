@@ -151,25 +151,24 @@ Status Table::ScanUnordered(const ScanOptions& options, int threads,
   for (std::vector<Given> earlier;;) {
     const PageOrder order(router_, timeout_, options);
     Given given(*order.hashing);
-    const Status status =
-        ForEachPart(order, plan, threads, [&](const Lane& part, const auto& failed) {
-          RowStream stream(order, part, /*reads_ahead=*/true);
-          std::string first;
-          std::optional<Row> last;
-          Status so_far;
-          while (so_far.ok() && !failed) {
-            Result<std::optional<Row>> row = stream.Next();
-            so_far = row.status();
-            if (!row.ok() || !*row) break;
-            last = *std::move(row);
-            if (first.empty()) first = last->key();
-            const auto has_it = [&](const Given& one) { return one.Has(last->key()); };
-            if (std::ranges::none_of(earlier, has_it)) so_far = use(*last);
-          }
-          stream.Cancel();
-          if (last) given.Add(first, *last);
-          return so_far;
-        });
+    Status status = ForEachPart(order, plan, threads, [&](const Lane& part, const auto& failed) {
+      RowStream stream(order, part, /*reads_ahead=*/true);
+      std::string first;
+      std::optional<Row> last;
+      Status so_far;
+      while (so_far.ok() && !failed) {
+        Result<std::optional<Row>> row = stream.Next();
+        so_far = row.status();
+        if (!row.ok() || !*row) break;
+        last = *std::move(row);
+        if (first.empty()) first = last->key();
+        const auto has_it = [&](const Given& one) { return one.Has(last->key()); };
+        if (std::ranges::none_of(earlier, has_it)) so_far = use(*last);
+      }
+      stream.Cancel();
+      if (last) given.Add(first, *last);
+      return so_far;
+    });
     if (!WasResharded(order, status) || given.ends_within_a_row()) return status;
     earlier.push_back(std::move(given));
   }

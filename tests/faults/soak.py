@@ -30,6 +30,7 @@ SETTINGS = ["storage.block_cache=16MiB", "storage.memtable_budget=32MiB", "wal.m
             "wal.segment_size=2MiB", "storage.scrub_interval=1m", "storage.idle_flush=5s",
             "replication.grace=10s", "gateway.user=admin"]
 SPARED = ["regionserver-4", "gateway-1"]  # They never restart, so that a leak has time to show.
+KEPT_ROWS = 4000  # The data must level off, or nothing else could.
 PATIENCE = 300
 
 
@@ -199,7 +200,7 @@ def main():
                        "--max-region-size", "256KiB")
             addresses = ",".join(server["address"] for server in cluster.json("status")["servers"])
             workload = stack.enter_context(subprocess.Popen(
-                [BUILD / "bin/fault-workload", addresses, "t", str(arguments.seed)],
+                [BUILD / "bin/fault-workload", addresses, "t", str(arguments.seed), str(KEPT_ROWS)],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
                 env={"REGIONDB_CREDENTIALS": cluster.dir / "security/admin.pem"}))
             stack.callback(workload.kill)

@@ -1,8 +1,9 @@
-// Usage: fault-workload ADDRESSES TABLE SEED
+// Usage: fault-workload ADDRESSES TABLE SEED [KEPT]
 //
 // Reads, writes, increments and compare-and-sets a few rows, and makes the regions that hold them
 // split over and over. It answers each line on stdin once every row has taken a write since. At the
-// end of its input it checks the history, and exits with 1 if a promise was broken.
+// end of its input it checks the history, and exits with 1 if a promise was broken. Of the
+// rows that fill the regions, it keeps the last KEPT, or all.
 #include <algorithm>
 #include <atomic>
 #include <iostream>
@@ -34,6 +35,7 @@ std::string RowKey(size_t row) { return {static_cast<char>('a' + row)}; }
 // Any other failure means that the product has gone wrong.
 bool DidNothing(const Status& status) {
   if (status.code() == StatusCode::kDeadlineExceeded) return true;
+  if (status.message().find("storage.disk_reserve") != std::string::npos) return true;
   if (status.code() != StatusCode::kOutcomeUnknown) status.OrDie();
   return false;
 }
@@ -59,7 +61,8 @@ Status Perform(const Table& table, const std::string& row, HistoryOp& op) {
 
 class Workload {
  public:
-  Workload(const std::string& addresses, const std::string& name, uint64_t seed) {
+  Workload(const std::string& addresses, const std::string& name, uint64_t seed, size_t kept)
+      : kept_(kept) {
     // Each has its own routes, so that some stay with a deposed primary.
     const auto open = [&] { return *Client::Connect(addresses, {kTimeout})->OpenTable(name); };
     for (int i = 0; i < kThreads; ++i) {
@@ -94,9 +97,9 @@ class Workload {
     }
     RETURN_IF_ERROR(CheckFiller());
     fmt::print(
-        "{} calls are linearizable, {} of them with unknown outcomes; {} more timed out; {} "
+        "{} calls are linearizable, {} of them with unknown outcomes; {} more did nothing; {} "
         "appended rows are there once\n",
-        calls, unknown, timed_out_, filler_.size());
+        calls, unknown, did_nothing_, filler_.size());
     return {};
   }
 
@@ -121,7 +124,7 @@ class Workload {
       std::this_thread::sleep_for(Millis(2));
       const std::lock_guard lock(mutex_);
       if (DidNothing(status)) {
-        ++timed_out_;
+        ++did_nothing_;
       } else {
         histories_[row].push_back(op);
       }
@@ -134,8 +137,18 @@ class Workload {
       const std::string key = fmt::format("{}{:08}", RowKey(i % kRows), 99'999'999 - i);
       const Status status = table_->Append(key, kColumn, Filler());
       if (!DidNothing(status) && status.ok()) filler_.push_back(key);
+      if (filler_.size() - deleted_ > kept_) DeleteOldestFiller();
       std::this_thread::sleep_for(Millis(20));
     }
+  }
+
+  void DeleteOldestFiller() {
+    const std::string& key = filler_[deleted_++];
+    Result<Row> row = table_->Get(key);
+    while (!row.ok() && DidNothing(row.status())) row = table_->Get(key);
+    if (row->Value(kColumn) != Filler()) Corruption("row {} is lost or changed", key).OrDie();
+    Status status = table_->Delete(key);
+    while (DidNothing(status) || !status.ok()) status = table_->Delete(key);
   }
 
   static std::string Filler() { return std::string(kKiB, 'f'); }  // NOLINT(*-braced-init-list)
@@ -148,19 +161,22 @@ class Workload {
       }
       keys.push_back(row.key());
     }
-    for (const std::string& key : filler_) {
-      if (!std::ranges::binary_search(keys, key)) return Corruption("row {} is lost", key);
+    for (size_t i = 0; i < filler_.size(); ++i) {
+      if (const bool found = std::ranges::binary_search(keys, filler_[i]); found == (i < deleted_))
+        return Corruption("row {} {}", filler_[i], found ? "has come back" : "is lost");
     }
     return {};
   }
 
+  const size_t kept_;
   std::optional<Table> table_;
   std::atomic<int64_t> values_ = 0;
   std::array<std::atomic<int64_t>, kRows> written_{};  // When the latest successful write began.
   std::mutex mutex_;
   std::array<std::vector<HistoryOp>, kRows> histories_;
-  size_t timed_out_ = 0;
+  size_t did_nothing_ = 0;
   std::vector<std::string> filler_;
+  size_t deleted_ = 0;  // From the front of filler_.
   std::vector<std::jthread> threads_;
 };
 
@@ -169,8 +185,9 @@ class Workload {
 
 int main(int argc, char** argv) {
   using namespace regiondb;
-  if (argc != 4) InvalidArgument("usage: fault-workload ADDRESSES TABLE SEED").OrDie();
-  Workload workload(argv[1], argv[2], *ParseInteger(argv[3], 0));
+  if (argc < 4) InvalidArgument("usage: fault-workload ADDRESSES TABLE SEED [KEPT]").OrDie();
+  Workload workload(argv[1], argv[2], *ParseInteger(argv[3], 0),
+                    argc > 4 ? *ParseInteger(argv[4], 0) : SIZE_MAX);
   for (std::string line; std::getline(std::cin, line);) {
     workload.AwaitWrites();
     std::cout << "served" << std::endl;
