@@ -260,19 +260,19 @@ void AdvanceReshards(const ClusterState& state, int64_t wall_ms, Plan& plan) {
   }
 }
 
-void NoteCompared(const ClusterState& state, TableId id, uint64_t reshard,
+void NoteCompared(const ClusterState& state, TableId table, uint64_t reshard,
                   const Result<std::optional<std::string>>& rest, Plan& plan) {
-  const TableRecord* found = state.map.FindTable(id);
+  const TableRecord* found = state.map.FindTable(table);
   if (found == nullptr || found->state != TableState::kLive ||
       found->schema.reshard_id != reshard || !found->reshard ||
       found->reshard->stage != ReshardStage::kComparing) {
     return;
   }
   if (!rest.ok()) return plan.Put(WithoutReshard(*found, rest.status().message()));
-  TableRecord table = *found;
-  table.reshard->compared_to = rest->value_or("");
-  if (!*rest) table.reshard->stage = ReshardStage::kFollowing;
-  plan.Put(std::move(table));
+  TableRecord record = *found;
+  record.reshard->compared_to = rest->value_or("");
+  if (!*rest) record.reshard->stage = ReshardStage::kFollowing;
+  plan.Put(std::move(record));
 }
 
 }  // namespace regiondb

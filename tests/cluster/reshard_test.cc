@@ -53,6 +53,7 @@ TEST(Reshard, UnderWritersCountersAndKillsEveryWriteIsThereOnce) {
   constexpr int kWriters = 3;
   std::array<std::atomic<int64_t>, kWriters> rounds{};
   std::vector<std::jthread> writers;
+  writers.reserve(kWriters);
   for (int w = 0; w < kWriters; ++w) {
     writers.emplace_back([&, w](const std::stop_token& stop) {
       for (int64_t i = 1; !stop.stop_requested(); rounds[w] = i++) {
