@@ -11,6 +11,7 @@ target_link_libraries(regiondb_echo_thrift PUBLIC regiondb_thrift)
 
 add_executable(floor-bench echo_floor.cc floor_bench.cc)
 regiondb_own_code(floor-bench)
+regiondb_uses_framed_transport(echo_floor.cc)
 target_link_libraries(floor-bench PRIVATE regiondb_ycsb regiondb_echo_thrift)
 regiondb_use_jemalloc(floor-bench)
 

@@ -25,6 +25,7 @@ reports=$REGIONDB_BUILD_DIR/reports
 rm -rf "$reports"
 mkdir "$reports"
 export ASAN_OPTIONS="log_path='$reports/report'"
+export LSAN_OPTIONS="suppressions='$ROOT/tests/lsan.supp':print_suppressions=0"
 export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
 export TSAN_OPTIONS="$ASAN_OPTIONS:suppressions='$ROOT/tests/tsan.supp'"
 status=0

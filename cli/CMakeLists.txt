@@ -12,6 +12,7 @@ add_library(regiondb_cli STATIC
     import/loader.cc import/new_table.cc import/repeat_counter.cc import/row_mapper.cc
     shell/completion.cc shell/line_editor.cc shell/shell.cc shell/words.cc)
 regiondb_own_code(regiondb_cli)
+regiondb_uses_framed_transport(copy/hbase_connection.cc)
 target_link_libraries(regiondb_cli
     PUBLIC regiondb_table_options
     PRIVATE regiondb_hbase regiondb_ycsb nlohmann_json::nlohmann_json PkgConfig::libedit

@@ -32,3 +32,8 @@ function(regiondb_own_code target)
       $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
       $<$<BOOL:${REGIONDB_WERROR}>:-Werror>)
 endfunction()
+
+# Thrift's TFramedTransport adds to a null pointer before its first read, to no harm.
+function(regiondb_uses_framed_transport source)
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endfunction()

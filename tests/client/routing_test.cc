@@ -54,6 +54,7 @@ TEST(RouteCache, ANewerTableReplacesAnOlderOne) {
 // A cluster whose server holds exactly what the map says.
 Inspection Healthy(const std::vector<RegionRecord>& regions) {
   Inspection inspection{Excerpt(regions), true};
+  inspection.map.policy.emplace();
   for (const RegionRecord& region : regions) {
     inspection.servers[kServer].replicas[region.id] = {
         {region.id, region.epoch, ReplicaPhase::kServing}, region.table, region.range};

@@ -37,8 +37,12 @@ TEST(Balance, AFourthServerTakesItsShareByItselfUnderLoad) {
   const std::jthread load = KeepBusy(table, Numbered("counter{}", 80));
 
   cluster.Start("regionserver-4");
-  ASSERT_TRUE(Eventually(
-      [&] { return cluster.LogOf("master-1").find("balancing ends") != std::string::npos; }));
+  // The first three may have been balanced among themselves before.
+  ASSERT_TRUE(Eventually([&] {
+    if (BytesByServer(*cluster.admin().ListRegions("t")).size() < 4) return false;
+    const std::string log = cluster.LogOf("master-1");
+    return log.find("balancing ends", log.rfind("balancing begins")) != std::string::npos;
+  }));
   const std::vector<RegionInfo> regions = *cluster.admin().ListRegions("t");
   const std::map<uint64_t, double> bytes = BytesByServer(regions);
   double now = 0;

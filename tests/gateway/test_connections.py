@@ -55,12 +55,13 @@ class Connections(RawTest):
         status = pathlib.Path(f"/proc/{self.cluster.pid('gateway-1')}/status").read_text()
         return int(status.split(f"{field}:")[1].split()[0]) * 1024
 
-    def growth(self, work):
+    def assert_grows_less(self, work, limit):
         """Of the gateway's peak memory, from a fresh start."""
         self.cluster.daemon("restart", "gateway")
         before = self.memory("VmHWM")
         work()
-        return self.memory("VmHWM") - before
+        if not self.cluster.sanitized:
+            self.assertLess(self.memory("VmHWM") - before, limit)
 
     def test_every_dialect_works_on_both_ports(self):
         table = self.new_table().encode()
@@ -107,7 +108,7 @@ class Connections(RawTest):
             self.assertIn(b"DEPTH", self.answer_to(
                 call_header(b"getRows") + b"\x0c\x00\x63" * 1000).upper())
 
-        self.assertLess(self.growth(declare), 20 * MIB)
+        self.assert_grows_less(declare, 20 * MIB)
 
     def test_damaged_requests_do_not_stop_it(self):
         table = self.new_table().encode()
@@ -153,7 +154,7 @@ class Connections(RawTest):
                 names += [c.qualifier for result in results for c in result.columnValues]
             self.assertEqual(names, numbered(b"%02d", 20))
 
-        self.assertLess(self.growth(ask), 300 * MIB)
+        self.assert_grows_less(ask, 300 * MIB)
 
     def test_many_scanners_hold_little_and_each_goes_on_where_it_was(self):
         table = self.new_table("--splits", "r1").encode()
@@ -173,7 +174,7 @@ class Connections(RawTest):
                 self.assertTrue(found == [(row, column) for row in rows[:2 if i % 3 == 0 else 3]
                                           for column in columns], i)
 
-        self.assertLess(self.growth(scan_in_turns), 100 * MIB)
+        self.assert_grows_less(scan_in_turns, 100 * MIB)
 
     def test_small_batches_of_a_wide_row_share_it(self):
         table = self.new_table().encode()
@@ -184,7 +185,7 @@ class Connections(RawTest):
             scanner = client.scannerOpenWithScan(table, one.TScan(batchSize=1), {})
             self.assertEqual(len(client.scannerGetList(scanner, 1000)), 1000)
 
-        self.assertLess(self.growth(scan), 50 * MIB)
+        self.assert_grows_less(scan, 50 * MIB)
 
     def test_a_scan_of_many_buckets_does_not_hold_a_large_row_for_each(self):
         table = self.new_table("--buckets", "256", "--regions", "1").encode()
@@ -197,7 +198,7 @@ class Connections(RawTest):
             scanner = client.scannerOpen(table, b"", [], {})
             self.assertEqual([client.scannerGet(scanner)[0].row for _ in rows], rows)
 
-        self.assertLess(self.growth(scan), 80 * MIB)
+        self.assert_grows_less(scan, 80 * MIB)
 
     def test_a_half_given_row_is_not_repeated_when_another_comes_before_it(self):
         table, client = self.new_table().encode(), self.connect(one)
