@@ -2,6 +2,7 @@
 
 #include <semaphore.h>
 
+#include <atomic>
 #include <ctime>
 
 #include "common/clock.h"
@@ -16,7 +17,10 @@ class Bell {
   Bell(const Bell&) = delete;
   ~Bell() { sem_destroy(&semaphore_); }
 
-  void Ring() { sem_post(&semaphore_); }
+  void Ring() {
+    rung_.store(true, std::memory_order_release);
+    sem_post(&semaphore_);
+  }
 
   void Wait() {
     while (sem_wait(&semaphore_) != 0) {
@@ -30,11 +34,13 @@ class Bell {
     clock_gettime(CLOCK_MONOTONIC, &until);
     const int64_t nanos = until.tv_nsec + std::chrono::nanoseconds(limit).count();
     until = {until.tv_sec + nanos / kBillion, nanos % kBillion};
-    return sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &until) == 0;
+    return sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &until) == 0 &&
+           rung_.load(std::memory_order_acquire);
   }
 
  private:
   sem_t semaphore_{};
+  std::atomic<bool> rung_ = false;  // For ThreadSanitizer, which does not know sem_clockwait.
 };
 
 }  // namespace regiondb
