@@ -58,6 +58,10 @@ void ServeCalls(const RpcServer::Options& options, thrift::TProcessor& service, 
   }
 }
 
+int SocketUnder(thrift::protocol::TProtocol& protocol) {
+  return dynamic_cast<thrift::transport::TSocket&>(*protocol.getTransport()).getSocketFD();
+}
+
 // Thrift's server accepts connections and runs their threads. This takes the bare socket from it.
 class SocketTaker : public thrift::TProcessor {
  public:
@@ -65,7 +69,7 @@ class SocketTaker : public thrift::TProcessor {
 
   bool process(std::shared_ptr<thrift::protocol::TProtocol> in,
                std::shared_ptr<thrift::protocol::TProtocol> /*out*/, void* /*context*/) override {
-    serve_(dynamic_cast<thrift::transport::TSocket&>(*in->getTransport()).getSocketFD());
+    serve_(SocketUnder(*in));
     return false;
   }
 
